@@ -1,0 +1,30 @@
+package classify
+
+import "strconv"
+
+// A Class says what can be done about an error. The zero Class is [None].
+// The set of classes is closed, so a switch over them stays complete.
+type Class uint8
+
+const (
+	// None is the class of a nil error.
+	None Class = iota
+	// Retryable errors pass by themselves: the same request may work later.
+	Retryable
+	// Throttled errors ask the caller to slow down.
+	Throttled
+	// QuotaExhausted errors last until something is freed or a limit is raised.
+	QuotaExhausted
+	// Terminal errors come again for as long as the request stays the same.
+	Terminal
+)
+
+var classNames = [...]string{"None", "Retryable", "Throttled", "QuotaExhausted", "Terminal"}
+
+// String returns the name of the class's constant, such as "QuotaExhausted".
+func (c Class) String() string {
+	if int(c) < len(classNames) {
+		return classNames[c]
+	}
+	return "Class(" + strconv.Itoa(int(c)) + ")"
+}
