@@ -1,6 +1,10 @@
 package classify
 
-import "strconv"
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
 
 // A Class says what can be done about an error. The zero Class is [None].
 // The set of classes is closed, so a switch over them stays complete.
@@ -27,4 +31,18 @@ func (c Class) String() string {
 		return classNames[c]
 	}
 	return "Class(" + strconv.Itoa(int(c)) + ")"
+}
+
+// MarshalText returns the class's name, as [Class.String] does.
+func (c Class) MarshalText() ([]byte, error) { return []byte(c.String()), nil }
+
+// UnmarshalText reads the name of a class, in any letter case.
+func (c *Class) UnmarshalText(text []byte) error {
+	for i, name := range classNames {
+		if strings.EqualFold(name, string(text)) {
+			*c = Class(i)
+			return nil
+		}
+	}
+	return fmt.Errorf("classify: unknown class %q", text)
 }

@@ -1,6 +1,10 @@
 package classify
 
-import "strconv"
+import (
+	"fmt"
+	"strconv"
+	"strings"
+)
 
 // A Reason says why a request failed. Each belongs to exactly one [Class].
 // The zero Reason means no error, or no opinion. Later versions may add
@@ -78,4 +82,18 @@ func (r Reason) String() string {
 		return reasons[r].name
 	}
 	return "Reason(" + strconv.Itoa(int(r)) + ")"
+}
+
+// MarshalText returns the reason's name, as [Reason.String] does.
+func (r Reason) MarshalText() ([]byte, error) { return []byte(r.String()), nil }
+
+// UnmarshalText reads the name of a reason, in any letter case.
+func (r *Reason) UnmarshalText(text []byte) error {
+	for i, reason := range reasons {
+		if strings.EqualFold(reason.name, string(text)) {
+			*r = Reason(i)
+			return nil
+		}
+	}
+	return fmt.Errorf("classify: unknown reason %q", text)
 }

@@ -1,6 +1,13 @@
 package classify
 
-import "time"
+import (
+	"cmp"
+	"encoding/json"
+	"fmt"
+	"log/slog"
+	"strconv"
+	"time"
+)
 
 // A Verdict is what an error means. The zero Verdict is that of a nil error;
 // from a [Classifier] it means no opinion.
@@ -20,6 +27,91 @@ type Verdict struct {
 
 // Class returns the class of the verdict's reason.
 func (v Verdict) Class() Class { return v.Reason.Class() }
+
+// String returns the class and reason, then whichever of the wait hint, code
+// and status there are:
+//
+//	Throttled/rate, retry after 1.5s (RequestLimitExceeded, HTTP 503)
+//
+// The zero Verdict is "None".
+func (v Verdict) String() string {
+	s := v.summary()
+	switch status := "HTTP " + strconv.Itoa(v.Status); {
+	case v.Code != "" && v.Status != 0:
+		s += " (" + v.Code + ", " + status + ")"
+	case v.Code != "" || v.Status != 0:
+		s += " (" + cmp.Or(v.Code, status) + ")"
+	}
+	return s
+}
+
+// summary is the part of String that goes into a tag.
+func (v Verdict) summary() string {
+	s := v.Class().String()
+	if v.Reason != 0 {
+		s += "/" + v.Reason.String()
+	}
+	if v.RetryAfter > 0 {
+		s += ", retry after " + v.RetryAfter.String()
+	}
+	return s
+}
+
+// LogValue returns a group of class and reason, with code, status, retry_after
+// and rule where they are set.
+func (v Verdict) LogValue() slog.Value {
+	attrs := []slog.Attr{
+		slog.String("class", v.Class().String()),
+		slog.String("reason", v.Reason.String()),
+	}
+	if v.Code != "" {
+		attrs = append(attrs, slog.String("code", v.Code))
+	}
+	if v.Status != 0 {
+		attrs = append(attrs, slog.Int("status", v.Status))
+	}
+	if v.RetryAfter != 0 {
+		attrs = append(attrs, slog.Duration("retry_after", v.RetryAfter))
+	}
+	if v.Rule != "" {
+		attrs = append(attrs, slog.String("rule", v.Rule))
+	}
+	return slog.GroupValue(attrs...)
+}
+
+type verdictJSON struct {
+	Class      Class  `json:"class"`
+	Reason     Reason `json:"reason"`
+	Code       string `json:"code,omitempty"`
+	Status     int    `json:"status,omitempty"`
+	RetryAfter string `json:"retry_after,omitempty"`
+	Rule       string `json:"rule,omitempty"`
+}
+
+// MarshalJSON returns an object with the keys of [Verdict.LogValue]. The wait
+// hint is a string such as "1.5s".
+func (v Verdict) MarshalJSON() ([]byte, error) {
+	j := verdictJSON{Class: v.Class(), Reason: v.Reason, Code: v.Code, Status: v.Status, Rule: v.Rule}
+	if v.RetryAfter != 0 {
+		j.RetryAfter = v.RetryAfter.String()
+	}
+	return json.Marshal(j)
+}
+
+// UnmarshalJSON reads what [Verdict.MarshalJSON] writes. The class follows from
+// the reason, whatever the object says.
+func (v *Verdict) UnmarshalJSON(data []byte) error {
+	var j verdictJSON
+	if err := json.Unmarshal(data, &j); err != nil {
+		return err
+	}
+	wait, err := time.ParseDuration(cmp.Or(j.RetryAfter, "0"))
+	if err != nil {
+		return fmt.Errorf("classify: retry_after: %w", err)
+	}
+	*v = Verdict{Reason: j.Reason, Code: j.Code, Status: j.Status, RetryAfter: wait, Rule: j.Rule}
+	return nil
+}
 
 // A Classifier gives its verdict on an error, or the zero Verdict if it has
 // no opinion. It must be safe for use by many goroutines.

@@ -1,0 +1,125 @@
+package classify
+
+var awsRules = cloud{
+	traps:    newTable(awsTraps),
+	codes:    newTable(awsCodes, formRules),
+	messages: newTable(awsMessages, messageRules, awsConflicts),
+}
+
+// awsTraps are the errors that mean something else than they appear to.
+var awsTraps = []rule{
+	// A transaction lists one reason for each item. A lasting one decides.
+	{is: Precondition, code: `TransactionCanceled`, says: `conditionalcheckfailed`},
+	{is: Invalid, code: `TransactionCanceled`, says: `validationerror`},
+	{is: Quota, code: `TransactionCanceled`, says: `itemcollectionsizelimitexceeded`},
+	{is: Rate, code: `TransactionCanceled`, says: `throttlingerror | provisionedthroughputexceeded | requestlimitexceeded`},
+	{is: Busy, code: `TransactionCanceled`, says: `transactionconflict`},
+
+	// Limits.
+	{is: TooLarge, code: `LimitExceeded`, says: `policysize | aclsizeperrole`},
+	{is: Rate, code: `LimitExceeded`, says: `attempt limit exceeded`}, // Cognito, for one user
+	{is: Quota, code: `TooManyRequests`, service: "EFS"},              // one change of throughput a day
+	{is: Rate, code: `ServiceUnavailable`, service: "S3"},             // SlowDown, in a reply without a body
+	{is: Quota, code: `InsufficientInstanceCapacity`, says: `spread placement group`},
+	{is: Quota, code: `ConstraintViolation HandshakeConstraintViolation`, says: `exceed | limit | maximum`},
+	{is: Concurrency, code: `OverLimit`, service: "SQS", on: using, says: `in flight | inflight | in-flight`},
+	{is: Capacity, code: `Unsupported`, says: `not supported in your requested availability zone | currently constrained`},
+	{is: Invalid, code: `UnsupportedAvailabilityZone`}, // EKS calls it capacity, but the zone is never eligible
+
+	// Things in use.
+	{is: AlreadyExists, code: `PriorityInUse IpAddressInUse InvalidDevice.InUse InvalidCidr.InUse SubnetAlreadyInUse`},
+	{is: Dependency, code: `AuthFailure`, on: deleting, says: `permission to access the specified resource`}, // an address still mapped
+	{is: Dependency, code: `OperationNotPermitted`, on: deleting, says: `ela-attach | currently in use`},
+	{is: Busy, code: `ResourceInUse`, says: `update in progress | update ... already in progress`},
+	{is: Dependency, code: `ResourceInUse`, says: `being created | being deleted | being updated | in progress | creating | updating | not active`},
+	{is: AlreadyExists, code: `InvalidRequest`, on: creating, says: `name is already scheduled for deletion`},
+
+	// CloudFormation has one code for everything.
+	{is: Dependency, code: `ValidationError`, says: `create_in_progress | update_in_progress | delete_in_progress
+		| rollback_in_progress | update_rollback_in_progress | update_complete_cleanup_in_progress | import_in_progress
+		| update_rollback_complete_cleanup_in_progress`},
+
+	{is: Network, code: `InvalidIdentityToken`, says: `retrieve verification key`},
+	{is: Network, code: `RequestTimeout`, says: `socket connection`},
+	{is: Server, code: `InvalidCredentials`, service: "ElastiCache", status: []int{408}},
+}
+
+// awsCodes are the codes whose form would mislead, or says nothing.
+var awsCodes = []rule{
+	{is: Network, code: `IDPCommunicationError IncompleteBody ResponseTimeout NetworkFailure EFSMountTimeout`},
+	{is: Server, code: `Unavailable Server Service ServiceError DirectConnectServer KMSInternal Internal KeyUnavailable
+		DependencyTimeout DependentServiceUnavailable ModelTimeout ServiceTimeout InvalidEndpoint`},
+	{is: ClockSkew, code: `RequestTimeTooSkewed RequestExpired RequestInTheFuture InvalidSecurity.RequestHasExpired`},
+	{is: Busy, code: `ResourceContention OperationAborted TransactionConflict TransactionInProgress ReplicatedWriteConflict
+		ConditionalRequestConflict EntityTemporarilyUnmodifiable PolicyChangesInProgress`},
+	{is: Propagation, code: `ResourcePropagationDelay WAFUnavailableEntity InvalidSmsRoleTrustRelationship
+		InvalidSmsRoleAccessPolicy InsufficientDeliveryPolicy`},
+	{is: Dependency, code: `DependencyViolation DeleteConflict QueueDeletedRecently ClusterContains* VolumeInUse
+		ExistingVpcEndpointConnections WAFAssociatedItem WAFReferencedItem WAFNonEmptyEntity AssociatedInstances
+		DatabaseResuming ContinuousBackupsUnavailable FinalizingOrganization CapacityReservationPending PendingVerification
+		AuthorizationPending TargetNotConnected FleetNotInModifiableState *HasOngoingImport
+		IncorrectState Incorrect*State InvalidDB*State Invalid*Cluster*State InvalidCache*State InvalidReplicationGroupState
+		InvalidGlobalReplicationGroupState InvalidSnapshotState InvalidServerlessCache*State InvalidUserGroupState
+		InvalidOptionGroupState InvalidEndpointState InvalidVpnGatewayState InvalidVpnConnection.InvalidState`},
+
+	{is: Rate, code: `RequestLimitExceeded SlowDown ProvisionedThroughputExceeded BandwidthLimitExceeded PriorRequestNotComplete
+		RequestResourceCountExceeded ClientLimitExceeded ThroughputExceeded TooManyFailedAttempts`},
+	{is: Concurrency, code: `PendingSnapshotLimitExceeded ReportGenerationLimitExceeded AutomationExecutionLimitExceeded
+		ConnectionLimitExceeded ActivityWorkerLimitExceeded`},
+
+	{is: Quota, code: `OverLimit VolumeIOPSLimit TargetGroupAssociationLimit DocumentPermissionLimit
+		ItemCollectionSizeLimitExceeded VolumeModificationSizeLimitExceeded VolumeModificationRateExceeded
+		TotalSizeLimitExceeded TooManyBuckets`},
+	{is: Capacity, code: `UnfulfillableCapacity ReservationCapacityExceeded InsufficientAvailableIPsInSubnet
+		SubnetIPAddressLimitReached InsufficientCidrBlocks ReservedInstancesUnavailable UnavailableHostRequirements
+		ScheduledInstanceSlotUnavailable SpotMaxPriceTooLow`},
+
+	{is: Auth, code: `AuthFailure* SignatureDoesNotMatch InvalidSignature IncompleteSignature InvalidClientTokenId
+		InvalidAccessKeyId UnrecognizedClient InvalidIdentityToken IDPRejectedClaim InvalidSecurity InvalidGrant InvalidClient
+		AuthorizationError AuthorizationHeaderMalformed TokenRefreshRequired *OptInRequired *SubscriptionRequired Blocked
+		AccountProblem AllAccessDisabled AccountSuspended NoCredentialProviders SSOProviderInvalidToken SharedCredsLoad
+		EC2RoleRequestError *NoAuthorization *PermissionIssue Insufficient*Policy KMSKeyNotAccessible FailedResourceAccess
+		UnableToAccess* RegionDisabled`},
+	{is: NotFound, code: `InvalidPlacementGroup.Unknown InvalidAMIID.Unavailable UnknownResource *NoFound *NotFond
+		Gateway.NotAttached PolicyNotAttached ResourceNotDiscovered`},
+	{is: AlreadyExists, code: `ConflictingDomainExists MountTargetConflict DataAlreadyAccepted`},
+	{is: Precondition, code: `ConditionalCheckFailed WAFOptimisticLock WAFStaleData InvalidIfMatchVersion InvalidSequenceToken
+		InvalidObjectState InvalidBucketState InvalidWriteOffset *InvalidState InvalidResourceState InvalidInstanceState
+		InvalidStateTransition* InvalidChangeSetStatus *NotDisabled KMSDisabled KMS.Disabled Disabled ServiceNotActive
+		ExpiredIterator CreatedButModified TransactionCanceled`},
+	{is: TooLarge, code: `TooManyEntriesInBatchRequest TooManyParts FilterLimitExceeded MaxMessageLengthExceeded
+		BatchModifyClusterSnapshotsLimitExceeded ClientVpnTerminateConnectionsLimitExceeded HierarchyLevelLimitExceeded`},
+	{is: Canceled, code: `RequestCanceled`},
+	{is: Invalid, code: `DryRunOperation IdempotentParameterMismatch Client DirectConnectClient InsufficientCapabilities
+		LimitPriceExceeded ResourceCountExceeded Invalid*.Conflict *CidrConflict AsnConflict ConflictingTypes ClientTokenConflict
+		PermanentRedirect ModelError InvalidInstanceCreditSpecification.* InvalidVolumeID.Duplicate DuplicateSubnetsInSameZone
+		InvalidRuntime InvalidZipFile EntityTooSmall UnmodifiableEntity`},
+}
+
+// awsMessages come before the phrases that both clouds use.
+var awsMessages = []rule{
+	// IAM takes seconds to reach other services, which meanwhile call a new role
+	// or profile invalid. One that is really missing fails alike, after the retries.
+	{is: Propagation, was: refused, says: `invalid iam instance profile | invalid iaminstanceprofile | invalid instanceprofile
+		| has no associated iam roles | invalid principal | cannot be assumed | could not be assumed | unable to assume
+		| cannot assume | can't assume | could not assume | failed to assume | permission to assume | permissions to assume
+		| assume role permissions | must allow ... assume the role | not propagated | not yet propagated
+		| execution role does not have permissions | role arn value is invalid | allowed to use the passed role
+		| could not deliver test message | ensure the role can perform | role ... trust relationship
+		| role arn does not have required permissions`},
+	{is: Propagation, was: anyOf(Auth), says: `failed to authorize instance profile`},
+
+	// A resource in the wrong state is usually on its way to another, but not
+	// from these.
+	{is: Precondition, was: anyOf(Dependency), code: `Incorrect*State Invalid*State`, says: `terminated | stopped | failed state
+		| is deleted | been deleted | not stopped | only member | serving as primary | part of a global cluster
+		| deletion protection | not a read replica`},
+	{is: Dependency, was: refused, says: `there are pending | pending instance | while deployments are active | being optimized
+		| not in a valid state | while another ... being created`},
+}
+
+// awsConflicts read a conflict whose message says nothing more.
+var awsConflicts = []rule{
+	{is: AlreadyExists, was: anyOf(Precondition), code: `Conflict ResourceConflict`, on: creating},
+	{is: Busy, was: anyOf(Precondition), code: `Conflict ResourceConflict`},
+}

@@ -1,0 +1,101 @@
+package classify
+
+var azureRules = cloud{
+	traps:    newTable(azureTraps),
+	codes:    newTable(azureCodes, formRules),
+	messages: newTable(azureMessages, messageRules),
+}
+
+// azureTraps are the errors that mean something else than they appear to.
+var azureTraps = []rule{
+	// A PUT that leaves out a child asks for its deletion. Waiting will not
+	// make that what the caller meant.
+	{is: Invalid, code: `InUse* *InUse*CannotBe* *CannotBeDeleted *CannotBeRemoved`, on: creating},
+	{is: Invalid, code: `InUse*CannotBeUpdated InUse*CannotBeChanged`},
+	{is: AlreadyExists, code: `*DnsRecordInUse PrivateIPAddressInUse PrivateIPAddressIsAllocated *NameAlreadyInUse AlreadyInUse`},
+
+	// The message holds the output of the user's script, which may say anything.
+	{is: Invalid, code: `VMExtensionProvisioningError VMExtensionHandlerNonTransientError DeploymentScriptError`},
+	// It names the policy, which may be called anything.
+	{is: Auth, code: `RequestDisallowedBy* AuthorizationFailed`},
+
+	{is: Server, service: cosmos, status: []int{410}}, // a replica has moved
+	{is: Capacity, code: `SkuNotAvailable`},
+	{is: Server, code: `ServerBusy`, status: []int{500}},
+}
+
+// azureCodes are the codes whose form would mislead, or says nothing.
+var azureCodes = []rule{
+	// Wrappers, whose details hold the cause.
+	{is: Busy, code: `RetryableError`, vague: true},
+	{is: Invalid, code: `InvalidTemplateDeployment PreflightValidationCheckFailed`, vague: true},
+	{is: Dependency, code: `ResourceGroupDeletionBlocked ResourceGroupDeletionTimeout`, vague: true},
+	{is: Canceled, code: `Canceled Cancelled OperationCanceled OperationCancelled DeploymentCanceled`, vague: true},
+	{is: NotFound, code: `NotFound`, vague: true},
+
+	{is: Server, code: `OperationTimedOut ServerTimeout Timeout RequestTimedOut InternalOperationError InternalExecutionError
+		FabricInternalError NetworkingInternalOperationError ResourceProviderUnavailable BackendTimeout
+		FailedIdentityOperation OSProvisioningTimedOut VMStartTimedOut UnexpectedError
+		AADSTS90033 AADSTS90024 AADSTS90012 AADSTS90006 AADSTS50000 AADSTS50087 AADSTS90090 AADSTS90091`},
+	{is: Busy, code: `RetryWith DeploymentActive* ObjectIsBeingRecovered OperationInterrupted CanceledAndSuperseded*
+		ApplianceBeingUpdated *BeingUpdated ServiceLocked *InTransition* LeaseIsBreaking* SystemInUse
+		EtagMismatchRetry ConflictingConcurrentWriteNotAllowed ManagementApiRequestInProgress`},
+	{is: Propagation, code: `PrincipalNotFound ServicePrincipalNotFound`},
+	{is: Dependency, code: `ReferencedResourceNotProvisioned NicReservedForAnotherVm *BeingDetached *BeingRehydrated
+		*CannotBeDeleted CannotDeleteResource CannotDelete*InUse* PendingCopyOperation StorageAccountIsNotProvisioned
+		AccountProvisioningStateInvalid ClusterMoratoriumInEffect NicInUse DiskInUse *InDeletingState`},
+
+	{is: Rate, code: `ServerBusy TooManyRequests AADSTS90055 AADSTS50196 ActivityLimitReached`},
+	{is: Concurrency, code: `TooManyDeployments *MaxActiveDeployment*`},
+
+	{is: Quota, code: `*QuotaExceeded* PrivateEndpointLimit* *LimitReached`},
+	{is: Capacity, code: `*AllocationFail* Overconstrained* InsufficientSubnetSize *CapacityHeavyUsage* *OutOfResources*
+		RegionDoesNotAllowProvisioning *IsOfferRestricted ProvisioningDisabled ZoneNotAvailableForSubscription
+		NotAvailableForSubscription SpotEvicted* NoAvailableInstances`},
+
+	{is: Auth, code: `AADSTS* Authorization*Mismatch AuthorizationRequestDenied InvalidAuthentication* NoAuthenticationInformation
+		ForbiddenBy* InvalidClient InvalidGrant KeyBasedAuthenticationNotPermitted DenyAssignment* *DisabledSubscription
+		SubscriptionDisabled AccountIsDisabled Denied`},
+	{is: NotFound, code: `InvalidResourceReference ServerNotInSubscription* SubscriptionDoesNotHaveServer NameUnknown ManifestUnknown`},
+	{is: AlreadyExists, code: `ObjectIsDeletedButRecoverable StorageAccountInAnotherResourceGroup InvalidResourceLocation
+		InvalidResourceGroupLocation FlagMustBeSetForRestore *SoftDeleted*`},
+	{is: Precondition, code: `ScopeLocked OperationPreempted Lease* BlobArchived BlobImmutable* SnapshotsPresent
+		UpdateConditionNotSatisfied BlobOverwritten`},
+	{is: TooLarge, code: `BlockCountExceedsLimit ContentLengthLargerThanTierLimit TooManyProperties ContextLengthExceeded`},
+	{is: Invalid, code: `MissingSubscriptionRegistration MissingRegistrationFor* NoRegisteredProviderFound SubscriptionNotRegistered
+		InvalidTemplate InvalidResourceType PropertyChangeNotAllowed *Overlap* RoleAssignmentUpdateNotPermitted
+		MarketplacePurchaseEligibilityFailed FeatureVersionMismatch ContentFilter`},
+}
+
+// azureMessages come before the phrases that both clouds use.
+var azureMessages = []rule{
+	{is: Capacity, was: refused, says: `requested size ... currently not available | requested vm size ... not available
+		| allocation failed | not accepting ... new | subscriptions are restricted from provisioning`},
+	{is: Capacity, was: anyOf(Server), says: `resource is not available in the location`},
+	{is: Rate, was: anyOf(Server), says: `over the account limit`},
+	{is: Propagation, was: refused, says: `replication delay | does not exist in the directory`},
+	{is: AlreadyExists, was: refused, says: `deleted but recoverable | soft-deleted | soft deleted`},
+
+	// Cosmos DB, for when its substatus is lost with the headers.
+	{is: Propagation, was: anyOf(NotFound), says: `read session is not available`},
+	{is: Propagation, was: anyOf(Auth), says: `cannot be performed at this region`},
+	{is: Quota, was: anyOf(Auth), says: `partition key reached maximum size`},
+}
+
+// cosmos is the service of a reply from the data plane of Cosmos DB.
+const cosmos = "Cosmos DB"
+
+type cosmosStatus struct {
+	status    int
+	substatus string
+}
+
+// cosmosSubstatuses overturn the status, and the code, which only repeats it.
+var cosmosSubstatuses = map[cosmosStatus]Reason{
+	{403, "3"}:    Propagation, // the write region has changed
+	{403, "1008"}: Propagation, // a region is being added or removed
+	{403, "1014"}: Quota,       // the logical partition is full
+	{404, "1002"}: Propagation, // the replica is behind the session
+	{404, "1013"}: Dependency,  // the container is being created
+	{429, "3200"}: Rate,
+}

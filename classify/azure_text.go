@@ -1,0 +1,140 @@
+package classify
+
+import (
+	"cmp"
+	"net/http"
+	"regexp"
+	"strconv"
+	"strings"
+	"time"
+)
+
+var azcoreHead = regexp.MustCompile(`(?:\b([A-Z]{3,6}) (https?://\S+) |Request information not available |Missing RawResponse )?` +
+	`(?:(?:-{20,} )?RESPONSE (\d{3}): (?:\d{3})?[A-Za-z ]*?(?: ?ERROR CODE(?:: ([\w.-]+)| UNAVAILABLE)| -{20,}|$)|-{20,} ERROR CODE: ([\w.-]+))`)
+
+var azureFormats = []format{
+	// ClientSecretCredential authentication failed. …
+	{fromAzure, "Credential", regexp.MustCompile(`\b(?:Default|Chained|Client|Managed|Workload|Environment|Azure|Interactive|Device|Username|OnBehalf)` +
+		`\w*Credential(?: authentication failed|: | can't acquire)`), readCredential},
+	// PUT https://… ---- RESPONSE 409: 409 Conflict ERROR CODE: Code ---- body ----
+	{fromAzure, "RESPONSE ", azcoreHead, readAzcoreAt},
+	{fromAzure, "ERROR CODE: ", azcoreHead, readAzcoreAt},
+	// network.SubnetsClient#Delete: Failure sending request: StatusCode=400 -- Original Error: Code="…" Message="…"
+	{fromAzure, "StatusCode=", regexp.MustCompile(`#(\w+): [^=]{0,1000}StatusCode=(\d+)`), readAutorest},
+	// hashicorp/go-azure-sdk: unexpected status 409 (409 Conflict) with error: Code: message
+	{fromAzure, "unexpected status ", regexp.MustCompile(`unexpected status (\d{3})(?: \([^)]*\))? (?:with (?:OData )?error: (?:([\w.]+): )?|with response: |received with no body)`), readHashiCorp},
+	// A fault by itself: Status=429 Code="…" Message="…", or the JSON of one.
+	{fromAzure, "Code", regexp.MustCompile(`(?:Status=(\d{3}) )?\bCode(?:=|: )"\w*" Message(?:=|: )"`), readFault},
+	{fromAzure, `rror"`, regexp.MustCompile(`()\{ ?(?:"\w+": ?"[^"]*", ?)*"(?:[Ee]rror|odata\.error)": ?\{ ?"(?:[Cc]ode|[Mm]essage)": ?"`), readFault},
+	// cloud-provider-azure: Retriable: true, RetryAfter: 5s, HTTPStatusCode: 429, RawError: …
+	{fromAzure, "RawError: ", regexp.MustCompile(`RetryAfter: (\d+)s, HTTPStatusCode: (-?\d+), RawError: `), readCloudProvider},
+}
+
+// readAzcore recovers the reply from the text of an azcore.ResponseError.
+func readAzcore(t text) (Reply, bool) {
+	m := azcoreHead.FindStringSubmatchIndex(t.flat)
+	if m == nil {
+		return Reply{}, false
+	}
+	return azcoreReply(t, m), true
+}
+
+func azcoreReply(t text, m []int) Reply {
+	const rule = "--------------------"
+	r := Reply{Method: t.group(m, 1), URL: t.group(m, 2), Code: cmp.Or(t.group(m, 4), t.group(m, 5))}
+	r.Status, _ = strconv.Atoi(t.group(m, 3))
+
+	// The body lies between two rules. A third, inside a line of it, belongs to
+	// an error that its message quotes.
+	start := len(t.flat) - len(strings.TrimLeft(t.flat[m[1]:], "- "))
+	body := t.slice(start, len(t.flat))
+	if end := strings.Index(body.lines, "\n"+rule); end >= 0 && !strings.HasPrefix(strings.TrimLeft(body.flat[end:], "- "), "RESPONSE ") {
+		body = body.slice(0, end)
+	}
+	if !strings.HasPrefix(body.flat, "Response contained no body") {
+		r.Body = []byte(body.flat)
+	}
+	return r
+}
+
+func readAzcoreAt(t text, m []int) Verdict {
+	r := azcoreReply(t, m)
+	return azureVerdict(r, parseFaults(string(r.Body)))
+}
+
+// readCredential reads an error of azidentity.
+func readCredential(t text, m []int) Verdict {
+	rest := t.slice(m[0], len(t.flat))
+	if r, ok := readAzcore(rest); ok {
+		return asTokenFailure(AzureReply(r))
+	}
+	if strings.Contains(rest.flat, "Attempted credentials:") {
+		return asTokenFailure(Verdict{}) // every source was tried, some by waiting for a timeout
+	}
+	return asTokenFailure(readSystem(rest.flat))
+}
+
+func readAutorest(t text, m []int) Verdict {
+	r := Reply{Operation: t.group(m, 1)}
+	r.Status, _ = strconv.Atoi(t.group(m, 2))
+	if strings.HasPrefix(r.Operation, "WaitFor") {
+		r.Operation = ""
+	}
+	v := readAzureTail(t, m[0], m[1], r)
+	if strings.Contains(t.flat[m[0]:], "adal: ") || r.Operation == "WithAuthorization" {
+		return asTokenFailure(v)
+	}
+	return v
+}
+
+func readHashiCorp(t text, m []int) Verdict {
+	r := Reply{Code: t.group(m, 2)}
+	r.Status, _ = strconv.Atoi(t.group(m, 1))
+	if strings.Contains(t.flat[m[0]:m[1]], "error: ") {
+		r.Message = t.flat[m[1]:]
+	}
+	return readAzureTail(t, m[0], m[1], r)
+}
+
+func readFault(t text, m []int) Verdict {
+	var r Reply
+	r.Status, _ = strconv.Atoi(t.group(m, 1))
+	return readAzureTail(t, m[0], m[0], r)
+}
+
+func readCloudProvider(t text, m []int) Verdict {
+	var r Reply
+	r.Status, _ = strconv.Atoi(t.group(m, 2))
+	r.Status = max(r.Status, 0)
+	v := readAzureTail(t, m[0], m[1], r)
+	if v.Reason != 0 {
+		v.RetryAfter = cmp.Or(parseAmount(t.group(m, 1), time.Second), v.RetryAfter)
+	}
+	return v
+}
+
+// readAzureTail completes r from an error that starts at position start, and
+// whose own words start at position tail.
+func readAzureTail(t text, start, tail int, r Reply) Verdict {
+	if r.Operation == "" {
+		switch statedAction(t.flat[:start]) {
+		case creating, using:
+			r.Method = http.MethodPut
+		case deleting:
+			r.Method = http.MethodDelete
+		}
+	}
+	rest := t.flat[tail:]
+	if _, status, ok := strings.Cut(rest, "Status="); ok && r.Status == 0 {
+		r.Status, _ = strconv.Atoi(leadingCode(status))
+	}
+	body := parseFaults(rest)
+	if r.Code == "" && len(body.list) == 0 {
+		// No service is quoted, so the cause may be the network or the caller.
+		if v := readSystem(rest); v.Reason != 0 && r.Status < http.StatusMultipleChoices || v.Reason == Canceled && r.Status != http.StatusTooManyRequests {
+			v.Status = r.Status
+			return v
+		}
+	}
+	return azureVerdict(r, body)
+}

@@ -1,0 +1,2 @@
+// Package classify says what an error from AWS or Azure means.
+package classify

@@ -1,0 +1,191 @@
+package classify
+
+import "reflect"
+
+// Of returns the verdict on any error. It is the zero Verdict for nil, and has
+// the reason [Unknown] for an error that nothing recognises.
+//
+// A verdict attached to the error comes first, and of several the outermost.
+// An error attaches one by having the method
+//
+//	Verdict() Verdict
+//
+// and returning a reason from it, as those of [Mark] do. Next come the error
+// types of both SDKs and of the standard library, and last the error's text.
+// Of joined errors, the first that is recognised decides.
+//
+// Of does not change err, so many goroutines may classify the same one.
+func Of(err error) Verdict {
+	if err == nil {
+		return Verdict{}
+	}
+	if v := new(walk).attached(err); v.Reason != 0 {
+		return v
+	}
+	v := read(err, anywhere)
+	if v.Reason == 0 {
+		v.Reason = Unknown
+	}
+	return v
+}
+
+// An origin is a set of places that an error may come from.
+type origin uint8
+
+const (
+	fromAWS origin = 1 << iota
+	fromAzure
+	fromElsewhere
+	anywhere = fromAWS | fromAzure | fromElsewhere
+)
+
+// read returns the verdict on the first error in err's tree that has one of
+// the wanted origins, or the zero Verdict.
+func read(err error, want origin) Verdict {
+	w := walk{want: want}
+	v := w.chain(err, clues{})
+	if v.Reason == 0 && w.forked && !w.typed && w.links <= maxLinks {
+		v = readText(textOf(err), want) // the words around the members
+	}
+	return v
+}
+
+// A walk visits the errors of a tree in the order of [errors.As], which it
+// replaces because that allocates, follows a cycle for ever, and finds the
+// outermost operation where the innermost failed.
+type walk struct {
+	want   origin
+	links  int  // errors visited
+	forked bool // one of them was a join
+	typed  bool // one of them was known by its type
+}
+
+// visit counts err, and reports whether the walk may look at it.
+func (w *walk) visit(err error) bool {
+	if err == nil {
+		return false
+	}
+	w.links++
+	v := reflect.ValueOf(err)
+	return w.links <= maxLinks && (v.Kind() != reflect.Pointer || !v.IsNil())
+}
+
+// attached returns the first verdict attached to err, or the zero Verdict.
+func (w *walk) attached(err error) Verdict {
+	defer ignorePanic()
+	for w.visit(err) {
+		if e, ok := err.(interface{ Verdict() Verdict }); ok {
+			if v := e.Verdict(); v.Class() != None {
+				return v
+			}
+		}
+		var members []error
+		err, members = unwrap(err)
+		for _, member := range members {
+			if v := w.attached(member); v.Reason != 0 {
+				return v
+			}
+		}
+	}
+	return Verdict{}
+}
+
+// clues are what the errors of one chain have shown so far.
+type clues struct {
+	aws    awsClues
+	system Verdict
+}
+
+// chain returns the verdict on head and the errors that it wraps, given the
+// clues from those that wrap it.
+func (w *walk) chain(head error, c clues) Verdict {
+	defer ignorePanic()
+	for err := head; w.visit(err); {
+		if v := azureError(err); v.Reason != 0 {
+			return w.found(v, fromAzure)
+		}
+		if c.aws.note(err); c.aws.Code != "" {
+			break
+		}
+		c.system = systemError(err, c.system)
+
+		var members []error
+		if err, members = unwrap(err); len(members) > 0 {
+			return w.join(members, c)
+		}
+	}
+
+	if v := c.aws.verdict(); v.Reason != 0 {
+		return w.found(v, fromAWS)
+	}
+	// From here on no service has refused anything. The error may still be
+	// that of an AWS call, which could not be signed, sent or read.
+	from, want := fromElsewhere, w.want
+	if c.aws.Service != "" && want&fromAWS != 0 {
+		from, want = fromAWS, anywhere
+	}
+	v := c.system
+	// The text of a cycle has no end. That of a failed search for credentials
+	// says more than the timeout that ended it.
+	if (v.Reason == 0 || c.aws.nested) && w.links <= maxLinks {
+		if told := readText(textOf(head), want); told.Reason != 0 {
+			return told
+		}
+	}
+	if v.Reason == 0 && c.aws.retryable {
+		v = Verdict{Reason: Network, Rule: "retryable by the SDK"}
+	}
+	if v.Reason == 0 {
+		return Verdict{}
+	}
+	v.Status = c.aws.Status
+	return w.found(v, from)
+}
+
+// join returns the verdict on the first member that has one.
+func (w *walk) join(members []error, c clues) Verdict {
+	w.forked = true
+	for _, member := range members {
+		if v := w.chain(member, c); v.Reason != 0 || w.links > maxLinks {
+			return v
+		}
+	}
+	return Verdict{}
+}
+
+// found returns v if its origin is wanted.
+func (w *walk) found(v Verdict, from origin) Verdict {
+	w.typed = true
+	if w.want&from == 0 {
+		return Verdict{}
+	}
+	return v
+}
+
+// unwrap returns the one error that err wraps, or the many that it joins.
+func unwrap(err error) (next error, members []error) {
+	switch e := err.(type) {
+	case interface{ Unwrap() []error }:
+		return nil, e.Unwrap()
+	case interface{ WrappedErrors() []error }: // hashicorp/go-multierror
+		return nil, e.WrappedErrors()
+	case interface{ Errors() []error }: // Kubernetes's Aggregate
+		return nil, e.Errors()
+	case interface{ Unwrap() error }:
+		return e.Unwrap(), nil
+	case awsV1Error:
+		return e.OrigErr(), nil
+	}
+	return nil, nil
+}
+
+// textOf returns the text of err, or "" if it cannot produce one.
+func textOf(err error) string {
+	defer ignorePanic()
+	return err.Error()
+}
+
+// ignorePanic, when deferred, makes a function return zero values if a method
+// of an error panics. Those of both SDKs do so on a nil field, and asking what
+// an error means must not be what brings a controller down.
+func ignorePanic() { _ = recover() }

@@ -1,0 +1,140 @@
+package classify
+
+import (
+	"bytes"
+	"strings"
+)
+
+// words are a message made ready for phrases: in lower case, without
+// punctuation, and with one space after each word. A URL or a short quotation
+// is a name that somebody chose, and is replaced by the word "_".
+type words []byte
+
+// appendWords appends the words of s to w.
+func appendWords(w words, s string) words {
+	for i := 0; i < len(s); {
+		if n := quotedName(s, i); n > 0 {
+			w = append(w, "_ "...)
+			i += n
+			continue
+		}
+		if !isAlnum(s[i]) {
+			i++
+			continue
+		}
+		word := firstWord(s[i:])
+		i += len(word)
+		if strings.HasPrefix(s[i:], "://") {
+			for i < len(s) && s[i] > ' ' && s[i] != '"' {
+				i++
+			}
+			word = "_"
+		}
+		for _, c := range []byte(word) {
+			if isUpper(c) {
+				c += 'a' - 'A'
+			}
+			w = append(w, c)
+		}
+		w = append(w, ' ')
+	}
+	return w
+}
+
+// firstWord returns the word that starts s. Punctuation between letters or
+// digits belongs to it, so that "quota-reports" is not the word "quota".
+func firstWord(s string) string {
+	for i := 1; i < len(s); i++ {
+		joins := strings.IndexByte("-_/.:'", s[i]) >= 0 && i+1 < len(s) && isAlnum(s[i+1])
+		// A sentence may follow the last without a space: "failed.Please".
+		if joins && s[i] == '.' && isUpper(s[i+1]) {
+			joins = false
+		}
+		if !isAlnum(s[i]) && !joins {
+			return s[:i]
+		}
+	}
+	return s
+}
+
+// quotedName returns the length of the quoted name at s[i], or 0. A quotation
+// of many words, or one that is the value of a key, is taken for a message.
+func quotedName(s string, i int) int {
+	const maxName, maxSpaces = 512, 4
+	quote := s[i]
+	if quote != '"' && quote != '\'' || i == 0 || s[i-1] != ' ' && s[i-1] != '(' {
+		return 0
+	}
+	name, _, closed := strings.Cut(clip(s[i+1:], maxName), s[i:i+1])
+	spaces := strings.Count(name, " ")
+	if !closed || spaces > maxSpaces || spaces > 0 && strings.HasSuffix(s[:i], ": ") {
+		return 0
+	}
+	return len(name) + 2
+}
+
+// A phrase is a run of whole words, in lower case and without punctuation.
+// "..." stands for up to a dozen or so other words. The word before it, and
+// the last, may have an ending: "exceed" finds "exceeds" and "exceeding".
+type phrase struct {
+	name  string
+	parts [][]byte // the text between the gaps
+}
+
+const (
+	maxGap    = 96 // bytes that "..." stands for
+	maxEnding = 3  // letters in an ending
+)
+
+func parsePhrases(list string) []phrase {
+	var phrases []phrase
+	for text := range strings.SplitSeq(list, "|") {
+		if text = strings.TrimSpace(text); text != "" {
+			phrases = append(phrases, phrase{`message "` + text + `"`, bytes.Split([]byte(text), []byte(" ... "))})
+		}
+	}
+	return phrases
+}
+
+// hold reports whether w holds the parts of a phrase.
+func (w words) hold(parts [][]byte) bool { return w.holdWithin(len(w), parts) }
+
+// holdWithin is hold for a phrase that starts in the first n bytes.
+func (w words) holdWithin(n int, parts [][]byte) bool {
+	if len(parts) == 0 {
+		return true
+	}
+	window := clip([]byte(w), n+len(parts[0]))
+	for at := 0; ; at++ {
+		i := bytes.Index(window[at:], parts[0])
+		if i < 0 {
+			return false
+		}
+		at += i
+		if at > 0 && w[at-1] != ' ' {
+			continue
+		}
+		if rest, ok := w[at+len(parts[0]):].cutEnding(); ok && rest.holdWithin(maxGap, parts[1:]) {
+			return true
+		}
+	}
+}
+
+// cutEnding returns the words after the current one, if no more than an ending
+// is left of that.
+func (w words) cutEnding() (words, bool) {
+	for i, c := range clip([]byte(w), maxEnding+1) {
+		if c == ' ' {
+			return w[i+1:], true
+		}
+		if !isLower(c) {
+			break
+		}
+	}
+	return nil, false
+}
+
+func isUpper(c byte) bool { return 'A' <= c && c <= 'Z' }
+func isLower(c byte) bool { return 'a' <= c && c <= 'z' }
+func isDigit(c byte) bool { return '0' <= c && c <= '9' }
+func isAlnum(c byte) bool { return isLower(c) || isUpper(c) || isDigit(c) }
