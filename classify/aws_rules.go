@@ -22,8 +22,7 @@ var awsTraps = []rule{
 	{is: Rate, code: `ServiceUnavailable`, service: "S3"},             // SlowDown, in a reply without a body
 	{is: Quota, code: `InsufficientInstanceCapacity`, says: `spread placement group`},
 	{is: Quota, code: `ConstraintViolation HandshakeConstraintViolation`, says: `exceed | limit | maximum`},
-	{is: Concurrency, code: `OverLimit`, service: "SQS", on: using, says: `in flight | inflight | in-flight`},
-	{is: Capacity, code: `Unsupported`, says: `not supported in your requested availability zone | currently constrained`},
+	{is: Capacity, code: `Unsupported`, says: `currently constrained`},
 	{is: Invalid, code: `UnsupportedAvailabilityZone`}, // EKS calls it capacity, but the zone is never eligible
 
 	// Things in use.
@@ -46,30 +45,35 @@ var awsTraps = []rule{
 
 // awsCodes are the codes whose form would mislead, or says nothing.
 var awsCodes = []rule{
-	{is: Network, code: `IDPCommunicationError IncompleteBody ResponseTimeout NetworkFailure EFSMountTimeout`},
+	{is: Network, code: `*CommunicationError IncompleteBody ResponseTimeout NetworkFailure EFSMountTimeout`},
 	{is: Server, code: `Unavailable Server Service ServiceError DirectConnectServer KMSInternal Internal KeyUnavailable
-		DependencyTimeout DependentServiceUnavailable ModelTimeout ServiceTimeout InvalidEndpoint`},
+		DependencyTimeout DependentServiceUnavailable ModelTimeout ServiceTimeout InvalidEndpoint
+		OperationTimeout DirectoryUnavailable FederationSourceRetryable`},
 	{is: ClockSkew, code: `RequestTimeTooSkewed RequestExpired RequestInTheFuture InvalidSecurity.RequestHasExpired`},
 	{is: Busy, code: `ResourceContention OperationAborted TransactionConflict TransactionInProgress ReplicatedWriteConflict
-		ConditionalRequestConflict EntityTemporarilyUnmodifiable PolicyChangesInProgress`},
+		ConditionalRequestConflict EntityTemporarilyUnmodifiable PolicyChangesInProgress RetryableConflict OccConflict
+		ConflictingResourceUpdate ConflictPolicyUpdate IntegrationConflictOperation`},
 	{is: Propagation, code: `ResourcePropagationDelay WAFUnavailableEntity InvalidSmsRoleTrustRelationship
 		InvalidSmsRoleAccessPolicy InsufficientDeliveryPolicy`},
 	{is: Dependency, code: `DependencyViolation DeleteConflict QueueDeletedRecently ClusterContains* VolumeInUse
 		ExistingVpcEndpointConnections WAFAssociatedItem WAFReferencedItem WAFNonEmptyEntity AssociatedInstances
 		DatabaseResuming ContinuousBackupsUnavailable FinalizingOrganization CapacityReservationPending PendingVerification
 		AuthorizationPending TargetNotConnected FleetNotInModifiableState *HasOngoingImport
+		CrawlerRunning SchedulerRunning *TaskRunning *TaskExecuting *Stopping *Transitioning BackupBeingCopied BackupRestoring
+		Associated*Found ResourceAssociated ResourceDependency CustomKeyStoreHasCMKs *StillExists StillContainsLinks
+		InvalidParameterGroupState InvalidNodeState InvalidUserState InvalidBlueGreenDeploymentState InvalidIntegrationState
 		IncorrectState Incorrect*State InvalidDB*State Invalid*Cluster*State InvalidCache*State InvalidReplicationGroupState
 		InvalidGlobalReplicationGroupState InvalidSnapshotState InvalidServerlessCache*State InvalidUserGroupState
 		InvalidOptionGroupState InvalidEndpointState InvalidVpnGatewayState InvalidVpnConnection.InvalidState`},
 
-	{is: Rate, code: `RequestLimitExceeded SlowDown ProvisionedThroughputExceeded BandwidthLimitExceeded PriorRequestNotComplete
-		RequestResourceCountExceeded ClientLimitExceeded ThroughputExceeded TooManyFailedAttempts`},
+	{is: Rate, code: `RequestLimitExceeded SlowDown BandwidthLimitExceeded PriorRequestNotComplete
+		ClientLimitExceeded *ProvisionedThroughputExceeded TooManyFailedAttempts`},
 	{is: Concurrency, code: `PendingSnapshotLimitExceeded ReportGenerationLimitExceeded AutomationExecutionLimitExceeded
 		ConnectionLimitExceeded ActivityWorkerLimitExceeded`},
 
 	{is: Quota, code: `OverLimit VolumeIOPSLimit TargetGroupAssociationLimit DocumentPermissionLimit
 		ItemCollectionSizeLimitExceeded VolumeModificationSizeLimitExceeded VolumeModificationRateExceeded
-		TotalSizeLimitExceeded TooManyBuckets`},
+		TotalSizeLimitExceeded StorageLimitWillExceed ResourceLimit`},
 	{is: Capacity, code: `UnfulfillableCapacity ReservationCapacityExceeded InsufficientAvailableIPsInSubnet
 		SubnetIPAddressLimitReached InsufficientCidrBlocks ReservedInstancesUnavailable UnavailableHostRequirements
 		ScheduledInstanceSlotUnavailable SpotMaxPriceTooLow`},
@@ -79,21 +83,22 @@ var awsCodes = []rule{
 		AuthorizationError AuthorizationHeaderMalformed TokenRefreshRequired *OptInRequired *SubscriptionRequired Blocked
 		AccountProblem AllAccessDisabled AccountSuspended NoCredentialProviders SSOProviderInvalidToken SharedCredsLoad
 		EC2RoleRequestError *NoAuthorization *PermissionIssue Insufficient*Policy KMSKeyNotAccessible FailedResourceAccess
-		UnableToAccess* RegionDisabled`},
-	{is: NotFound, code: `InvalidPlacementGroup.Unknown InvalidAMIID.Unavailable UnknownResource *NoFound *NotFond
+		UnableToAccess* RegionDisabled Unauthorized* NoManagementAccountSLRExists`},
+	{is: NotFound, code: `InvalidPlacementGroup.Unknown InvalidAMIID.Unavailable UnknownResource *NoFound *NotFond *Notfound
 		Gateway.NotAttached PolicyNotAttached ResourceNotDiscovered`},
 	{is: AlreadyExists, code: `ConflictingDomainExists MountTargetConflict DataAlreadyAccepted`},
-	{is: Precondition, code: `ConditionalCheckFailed WAFOptimisticLock WAFStaleData InvalidIfMatchVersion InvalidSequenceToken
-		InvalidObjectState InvalidBucketState InvalidWriteOffset *InvalidState InvalidResourceState InvalidInstanceState
+	{is: Precondition, code: `ConditionalCheckFailed WAFStaleData InvalidIfMatchVersion InvalidSequenceToken
+		InvalidObjectState InvalidBucketState InvalidWriteOffset *InvalidState Invalid*State Illegal*State
 		InvalidStateTransition* InvalidChangeSetStatus *NotDisabled KMSDisabled KMS.Disabled Disabled ServiceNotActive
-		ExpiredIterator CreatedButModified TransactionCanceled`},
+		ExpiredIterator CreatedButModified TransactionCanceled *OptimisticLock ConditionCheckFailure *NotRunning KmsKeyDisabled`},
 	{is: TooLarge, code: `TooManyEntriesInBatchRequest TooManyParts FilterLimitExceeded MaxMessageLengthExceeded
-		BatchModifyClusterSnapshotsLimitExceeded ClientVpnTerminateConnectionsLimitExceeded HierarchyLevelLimitExceeded`},
+		BatchModifyClusterSnapshotsLimitExceeded ClientVpnTerminateConnectionsLimitExceeded HierarchyLevelLimitExceeded
+		RequestResourceCountExceeded ResourceCountExceeded`},
 	{is: Canceled, code: `RequestCanceled`},
 	{is: Invalid, code: `DryRunOperation IdempotentParameterMismatch Client DirectConnectClient InsufficientCapabilities
-		LimitPriceExceeded ResourceCountExceeded Invalid*.Conflict *CidrConflict AsnConflict ConflictingTypes ClientTokenConflict
+		LimitPriceExceeded Invalid*.Conflict *CidrConflict AsnConflict ConflictingTypes ClientTokenConflict
 		PermanentRedirect ModelError InvalidInstanceCreditSpecification.* InvalidVolumeID.Duplicate DuplicateSubnetsInSameZone
-		InvalidRuntime InvalidZipFile EntityTooSmall UnmodifiableEntity`},
+		PaginationTokenExpired TagPolicyViolation`},
 }
 
 // awsMessages come before the phrases that both clouds use.
@@ -111,7 +116,7 @@ var awsMessages = []rule{
 
 	// A resource in the wrong state is usually on its way to another, but not
 	// from these.
-	{is: Precondition, was: anyOf(Dependency), code: `Incorrect*State Invalid*State`, says: `terminated | stopped | failed state
+	{is: Precondition, was: anyOf(Dependency), code: `Incorrect*State Invalid*State`, says: `terminated | stopped | failed state | state ... failed
 		| is deleted | been deleted | not stopped | only member | serving as primary | part of a global cluster
 		| deletion protection | not a read replica`},
 	{is: Dependency, was: refused, says: `there are pending | pending instance | while deployments are active | being optimized

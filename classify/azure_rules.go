@@ -10,7 +10,7 @@ var azureRules = cloud{
 var azureTraps = []rule{
 	// A PUT that leaves out a child asks for its deletion. Waiting will not
 	// make that what the caller meant.
-	{is: Invalid, code: `InUse* *InUse*CannotBe* *CannotBeDeleted *CannotBeRemoved`, on: creating},
+	{is: Invalid, code: `InUse* *InUse*CannotBe* *CannotBeDeleted *CannotBeRemoved NicInUse PublicIPAddressInUse`, on: creating},
 	{is: Invalid, code: `InUse*CannotBeUpdated InUse*CannotBeChanged`},
 	{is: AlreadyExists, code: `*DnsRecordInUse PrivateIPAddressInUse PrivateIPAddressIsAllocated *NameAlreadyInUse AlreadyInUse`},
 
@@ -21,7 +21,7 @@ var azureTraps = []rule{
 
 	{is: Server, service: cosmos, status: []int{410}}, // a replica has moved
 	{is: Capacity, code: `SkuNotAvailable`},
-	{is: Server, code: `ServerBusy`, status: []int{500}},
+	{is: Precondition, code: `ReferencedResourceNotProvisioned`, says: `is in failed state`},
 }
 
 // azureCodes are the codes whose form would mislead, or says nothing.
@@ -34,24 +34,22 @@ var azureCodes = []rule{
 	{is: NotFound, code: `NotFound`, vague: true},
 
 	{is: Server, code: `OperationTimedOut ServerTimeout Timeout RequestTimedOut InternalOperationError InternalExecutionError
-		FabricInternalError NetworkingInternalOperationError ResourceProviderUnavailable BackendTimeout
-		FailedIdentityOperation OSProvisioningTimedOut VMStartTimedOut UnexpectedError
+		FabricInternalError NetworkingInternalOperationError
+		FailedIdentityOperation OSProvisioningTimedOut VMStartTimedOut UnexpectedError GatewayAuthenticationFailed
 		AADSTS90033 AADSTS90024 AADSTS90012 AADSTS90006 AADSTS50000 AADSTS50087 AADSTS90090 AADSTS90091`},
 	{is: Busy, code: `RetryWith DeploymentActive* ObjectIsBeingRecovered OperationInterrupted CanceledAndSuperseded*
-		ApplianceBeingUpdated *BeingUpdated ServiceLocked *InTransition* LeaseIsBreaking* SystemInUse
-		EtagMismatchRetry ConflictingConcurrentWriteNotAllowed ManagementApiRequestInProgress`},
+		*BeingUpdated ServiceLocked *InTransition* LeaseIsBreaking* SystemInUse
+		ConflictingConcurrentWriteNotAllowed`},
 	{is: Propagation, code: `PrincipalNotFound ServicePrincipalNotFound`},
 	{is: Dependency, code: `ReferencedResourceNotProvisioned NicReservedForAnotherVm *BeingDetached *BeingRehydrated
-		*CannotBeDeleted CannotDeleteResource CannotDelete*InUse* PendingCopyOperation StorageAccountIsNotProvisioned
-		AccountProvisioningStateInvalid ClusterMoratoriumInEffect NicInUse DiskInUse *InDeletingState`},
+		*CannotBeDeleted CannotDeleteResource PendingCopyOperation StorageAccountIsNotProvisioned
+		AccountProvisioningStateInvalid ClusterMoratoriumInEffect *InDeletingState`},
 
 	{is: Rate, code: `ServerBusy TooManyRequests AADSTS90055 AADSTS50196 ActivityLimitReached`},
-	{is: Concurrency, code: `TooManyDeployments *MaxActiveDeployment*`},
 
-	{is: Quota, code: `*QuotaExceeded* PrivateEndpointLimit* *LimitReached`},
 	{is: Capacity, code: `*AllocationFail* Overconstrained* InsufficientSubnetSize *CapacityHeavyUsage* *OutOfResources*
 		RegionDoesNotAllowProvisioning *IsOfferRestricted ProvisioningDisabled ZoneNotAvailableForSubscription
-		NotAvailableForSubscription SpotEvicted* NoAvailableInstances`},
+		NotAvailableForSubscription`},
 
 	{is: Auth, code: `AADSTS* Authorization*Mismatch AuthorizationRequestDenied InvalidAuthentication* NoAuthenticationInformation
 		ForbiddenBy* InvalidClient InvalidGrant KeyBasedAuthenticationNotPermitted DenyAssignment* *DisabledSubscription

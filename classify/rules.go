@@ -22,7 +22,7 @@ var formRules = []rule{
 		*LimitExceed* *LimitsExceed* *Exceed*Limit* *Limit*Reached* *Reached*Limit* *CountExceed* Max*Exceed* Max*Reached
 		*TooMany* *Exceeded *Exhausted`},
 
-	{is: Auth, code: `*AccessDenied* Access*Denied Unauthorized*Operation Unauthorized*Client *NotAuthorized* *Authorization*Fail* *Authentication*Fail*
+	{is: Auth, code: `*AccessDenied* Access*Denied *NotAuthorized* *Authorization*Fail* *Authentication*Fail*
 		*Insufficient*Permission* *Insufficient*Privilege* *Missing*Permission* *PermissionDenied* *Invalid*Credential*
 		*ExpiredToken* *TokenExpired* *AuthenticationToken*`},
 	{is: Busy, code: `*Concurrent* *AnotherOperation* *OperationInProgress* *UpdateInProgress* *Conflicting*Operation* *Busy`},

@@ -2,6 +2,7 @@ package classify
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 )
 
@@ -67,10 +68,17 @@ func quotedName(s string, i int) int {
 	}
 	name, _, closed := strings.Cut(clip(s[i+1:], maxName), s[i:i+1])
 	spaces := strings.Count(name, " ")
-	if !closed || spaces > maxSpaces || spaces > 0 && strings.HasSuffix(s[:i], ": ") {
+	if !closed || spaces > maxSpaces || isState(name) || spaces > 0 && strings.HasSuffix(s[:i], ": ") {
 		return 0
 	}
 	return len(name) + 2
+}
+
+// isState reports whether a quoted word is the state of a resource.
+func isState(word string) bool {
+	return slices.ContainsFunc([]string{
+		"pending", "creating", "updating", "modifying", "deleting", "stopped", "terminated", "failed",
+	}, func(state string) bool { return strings.EqualFold(word, state) })
 }
 
 // A phrase is a run of whole words, in lower case and without punctuation.
