@@ -17,9 +17,11 @@ var awsTraps = []rule{
 
 	// Limits.
 	{is: TooLarge, code: `LimitExceeded`, says: `policysize | aclsizeperrole`},
-	{is: Rate, code: `LimitExceeded`, says: `attempt limit exceeded`}, // Cognito, for one user
-	{is: Quota, code: `TooManyRequests`, service: "EFS"},              // one change of throughput a day
-	{is: Rate, code: `ServiceUnavailable`, service: "S3"},             // SlowDown, in a reply without a body
+	{is: Rate, code: `LimitExceeded`, says: `attempt limit exceeded`},  // Cognito, for one user
+	{is: Rate, code: `LimitExceeded`, service: "Kinesis", on: reading}, // a read uses up nothing but requests
+	{is: Quota, code: `TooManyRequests`, service: "EFS"},               // one change of throughput a day
+	{is: Rate, code: `ServiceUnavailable`, service: "S3"},              // SlowDown, in a reply without a body
+	{is: Quota, code: `ResourceNumberLimitExceeded`},
 	{is: Quota, code: `InsufficientInstanceCapacity`, says: `spread placement group`},
 	{is: Quota, code: `ConstraintViolation HandshakeConstraintViolation`, says: `exceed | limit | maximum`},
 	{is: Capacity, code: `Unsupported`, says: `currently constrained`},
@@ -29,7 +31,7 @@ var awsTraps = []rule{
 	{is: AlreadyExists, code: `PriorityInUse IpAddressInUse InvalidDevice.InUse InvalidCidr.InUse SubnetAlreadyInUse`},
 	{is: Dependency, code: `AuthFailure`, on: deleting, says: `permission to access the specified resource`}, // an address still mapped
 	{is: Dependency, code: `OperationNotPermitted`, on: deleting, says: `ela-attach | currently in use`},
-	{is: Busy, code: `ResourceInUse`, says: `update in progress | update ... already in progress`},
+	{is: Busy, code: `ResourceInUse`, says: `update ... in progress`},
 	{is: Dependency, code: `ResourceInUse`, says: `being created | being deleted | being updated | in progress | creating | updating | not active`},
 	{is: AlreadyExists, code: `InvalidRequest`, on: creating, says: `name is already scheduled for deletion`},
 
@@ -38,6 +40,7 @@ var awsTraps = []rule{
 		| rollback_in_progress | update_rollback_in_progress | update_complete_cleanup_in_progress | import_in_progress
 		| update_rollback_complete_cleanup_in_progress`},
 
+	{is: Auth, code: `InvalidToken`, says: `provided token is malformed`},
 	{is: Network, code: `InvalidIdentityToken`, says: `retrieve verification key`},
 	{is: Network, code: `RequestTimeout`, says: `socket connection`},
 	{is: Server, code: `InvalidCredentials`, service: "ElastiCache", status: []int{408}},
@@ -48,7 +51,7 @@ var awsCodes = []rule{
 	{is: Network, code: `*CommunicationError IncompleteBody ResponseTimeout NetworkFailure EFSMountTimeout`},
 	{is: Server, code: `Unavailable Server Service ServiceError DirectConnectServer KMSInternal Internal KeyUnavailable
 		DependencyTimeout DependentServiceUnavailable ModelTimeout ServiceTimeout InvalidEndpoint
-		OperationTimeout DirectoryUnavailable FederationSourceRetryable`},
+		TemporaryRedirect DirectoryUnavailable FederationSourceRetryable`},
 	{is: ClockSkew, code: `RequestTimeTooSkewed RequestExpired RequestInTheFuture InvalidSecurity.RequestHasExpired`},
 	{is: Busy, code: `ResourceContention OperationAborted TransactionConflict TransactionInProgress ReplicatedWriteConflict
 		ConditionalRequestConflict EntityTemporarilyUnmodifiable PolicyChangesInProgress RetryableConflict OccConflict
@@ -90,7 +93,7 @@ var awsCodes = []rule{
 	{is: Precondition, code: `ConditionalCheckFailed WAFStaleData InvalidIfMatchVersion InvalidSequenceToken
 		InvalidObjectState InvalidBucketState InvalidWriteOffset *InvalidState Invalid*State Illegal*State
 		InvalidStateTransition* InvalidChangeSetStatus *NotDisabled KMSDisabled KMS.Disabled Disabled ServiceNotActive
-		ExpiredIterator CreatedButModified TransactionCanceled *OptimisticLock ConditionCheckFailure *NotRunning KmsKeyDisabled`},
+		ExpiredIterator CreatedButModified TransactionCanceled *OptimisticLock Conflict ResourceConflict ConditionCheckFailure *NotRunning KmsKeyDisabled`},
 	{is: TooLarge, code: `TooManyEntriesInBatchRequest TooManyParts FilterLimitExceeded MaxMessageLengthExceeded
 		BatchModifyClusterSnapshotsLimitExceeded ClientVpnTerminateConnectionsLimitExceeded HierarchyLevelLimitExceeded
 		RequestResourceCountExceeded ResourceCountExceeded`},
@@ -98,7 +101,7 @@ var awsCodes = []rule{
 	{is: Invalid, code: `DryRunOperation IdempotentParameterMismatch Client DirectConnectClient InsufficientCapabilities
 		LimitPriceExceeded Invalid*.Conflict *CidrConflict AsnConflict ConflictingTypes ClientTokenConflict
 		PermanentRedirect ModelError InvalidInstanceCreditSpecification.* InvalidVolumeID.Duplicate DuplicateSubnetsInSameZone
-		PaginationTokenExpired TagPolicyViolation`},
+		PaginationTokenExpired TagPolicyViolation TaskTimedOut StatementTimeout SessionTimeout`},
 }
 
 // awsMessages come before the phrases that both clouds use.
@@ -111,16 +114,18 @@ var awsMessages = []rule{
 		| assume role permissions | must allow ... assume the role | not propagated | not yet propagated
 		| execution role does not have permissions | role arn value is invalid | allowed to use the passed role
 		| could not deliver test message | ensure the role can perform | role ... trust relationship
-		| role arn does not have required permissions`},
+		| role arn does not have required permissions | invalid for creategrant`},
 	{is: Propagation, was: anyOf(Auth), says: `failed to authorize instance profile`},
 
 	// A resource in the wrong state is usually on its way to another, but not
 	// from these.
 	{is: Precondition, was: anyOf(Dependency), code: `Incorrect*State Invalid*State`, says: `terminated | stopped | failed state | state ... failed
 		| is deleted | been deleted | not stopped | only member | serving as primary | part of a global cluster
-		| deletion protection | not a read replica`},
+		| deletion protection | not a read replica | is in the available state | is in the in-use state`},
 	{is: Dependency, was: refused, says: `there are pending | pending instance | while deployments are active | being optimized
-		| not in a valid state | while another ... being created`},
+		| not in a valid state | while another ... being created | is a replicated function`},
+	{is: Precondition, was: refused, says: `may not be terminated | may not be stopped`},
+	{is: Quota, was: refused, says: `below its minimum value | within a fixed interval`},
 }
 
 // awsConflicts read a conflict whose message says nothing more.

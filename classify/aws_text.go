@@ -11,8 +11,9 @@ import (
 const v1Mark = "status code: "
 
 var (
-	v2Call  = regexp.MustCompile(`operation error ([\w ]+): (\w+), `)
-	v2Reply = regexp.MustCompile(`response error StatusCode: (\d+), (?:RequestID: [^,]*, )?(?:HostID: [^,]*, )?` +
+	v1Status = regexp.MustCompile(`status code: (\d+), request id:`)
+	v2Call   = regexp.MustCompile(`operation error ([\w ]+): (\w+), `)
+	v2Reply  = regexp.MustCompile(`response error StatusCode: (\d+), (?:RequestID: [^,]*, )?(?:HostID: [^,]*, )?` +
 		`(?:(?:api error )?([A-Z0-9][\w.#]*):|api error ([\w.#]*):)?|\bapi error ([\w.#]+):`)
 )
 
@@ -21,7 +22,7 @@ var awsFormats = []format{
 	{fromAWS, "operation error ", v2Call, readV2},
 	{fromAWS, " error ", v2Reply, readV2},
 	// Code: message\n\tstatus code: 400, request id: …
-	{fromAWS, v1Mark, regexp.MustCompile(`status code: (\d+), request id:`), readV1},
+	{fromAWS, v1Mark, v1Status, readV1},
 	// The AWS CLI, as a subprocess prints it.
 	{fromAWS, " when calling the ", regexp.MustCompile(`An error occurred \(([\w.]+)\) when calling the (\w+) operation[^:]*:`), readCLI},
 	// The Java SDK, as CloudFormation and Cloud Control pass it on.
@@ -95,7 +96,9 @@ func readCLI(t text, m []int) Verdict {
 }
 
 func readJava(t text, m []int) Verdict {
-	// The message is quoted together with the parenthesis that ends it.
+	if status := v1Status.FindStringSubmatchIndex(t.flat); status != nil {
+		return readV1(t, status) // one service is quoting another
+	}
 	before := t.flat[:m[0]]
 	c := awsClues{Reply: Reply{Code: t.group(m, 2), Message: before}, action: statedAction(before)}
 	c.Status, _ = strconv.Atoi(t.group(m, 1))
@@ -109,14 +112,29 @@ func readJava(t text, m []int) Verdict {
 // as both SDKs print an error that was taken out of its wrappers.
 func readBareCode(t text) Verdict {
 	code, end := findCode(t, 0, false)
-	if code == "" {
+	return bareVerdict(t, code, end)
+}
+
+// readStrayCode is the last resort, for a caller that put no colon before the
+// error. There a code is told from a name by what follows: AWS starts its
+// messages with a capital, and Go does not.
+func readStrayCode(t text) Verdict {
+	code, end := findCode(t, 0, true)
+	rest := strings.TrimPrefix(t.flat[end:], " ")
+	if code == "" || !isCompound(code) || rest != "" && !isUpper(rest[0]) && !strings.HasPrefix(rest, v1Mark) {
+		return Verdict{}
+	}
+	return bareVerdict(t, code, end)
+}
+
+// bareVerdict returns the verdict on the code that ends at position end, if the
+// rules know the code.
+func bareVerdict(t text, code string, end int) Verdict {
+	if !isKnownCode(code) {
 		return Verdict{}
 	}
 	c := awsClues{Reply: Reply{Code: code, Message: t.flat[end:]}, action: statedAction(t.flat[:end-len(code)-1])}
-	if v := c.verdict(); v.Reason != Unknown {
-		return v
-	}
-	return Verdict{}
+	return c.verdict()
 }
 
 // findCode finds the "Code:" in t that starts an error, from position i on, and
@@ -149,7 +167,7 @@ func findCode(t text, i int, sure bool) (code string, end int) {
 		}
 		n++
 		placed := startsError(t.lines[:start])
-		known := awsRules.codes.match(facts{code: awsCode(word), action: unknown}, nil).reason != 0
+		known := isKnownCode(word)
 		switch {
 		case placed && known && (sure || isCompound(word) || word == "Throttling"):
 			code, end = word, i
@@ -161,6 +179,10 @@ func findCode(t text, i int, sure bool) (code string, end int) {
 		return fallback, fallbackEnd
 	}
 	return code, end
+}
+
+func isKnownCode(code string) bool {
+	return code != "" && awsRules.codes.match(facts{code: awsCode(code), action: unknown}, nil).reason != 0
 }
 
 func looksLikeCode(word string) bool {

@@ -159,7 +159,10 @@ func azureAction(r Reply) action {
 	case http.MethodPatch, http.MethodPost:
 		return using
 	}
-	return actionOf(r.Operation) // a GET may be the poll of any operation
+	if a := actionOf(r.Operation); a != reading {
+		return a
+	}
+	return unknown // a GET may be the poll of any operation
 }
 
 // A decision is the ruling on one fault of a reply.

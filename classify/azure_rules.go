@@ -10,7 +10,7 @@ var azureRules = cloud{
 var azureTraps = []rule{
 	// A PUT that leaves out a child asks for its deletion. Waiting will not
 	// make that what the caller meant.
-	{is: Invalid, code: `InUse* *InUse*CannotBe* *CannotBeDeleted *CannotBeRemoved NicInUse PublicIPAddressInUse`, on: creating},
+	{is: Invalid, code: `InUse* *InUseBy* *CannotBeDeleted *CannotBeRemoved NicInUse PublicIPAddressInUse`, on: creating},
 	{is: Invalid, code: `InUse*CannotBeUpdated InUse*CannotBeChanged`},
 	{is: AlreadyExists, code: `*DnsRecordInUse PrivateIPAddressInUse PrivateIPAddressIsAllocated *NameAlreadyInUse AlreadyInUse`},
 
@@ -19,6 +19,8 @@ var azureTraps = []rule{
 	// It names the policy, which may be called anything.
 	{is: Auth, code: `RequestDisallowedBy* AuthorizationFailed`},
 
+	{is: Invalid, code: `InvalidResourceType InvalidResourceNamespace`}, // 404, though no resource is missing
+	{is: Busy, code: `ServerBusy`, says: `another operation`},
 	{is: Server, service: cosmos, status: []int{410}}, // a replica has moved
 	{is: Capacity, code: `SkuNotAvailable`},
 	{is: Precondition, code: `ReferencedResourceNotProvisioned`, says: `is in failed state`},
@@ -33,9 +35,9 @@ var azureCodes = []rule{
 	{is: Canceled, code: `Canceled Cancelled OperationCanceled OperationCancelled DeploymentCanceled`, vague: true},
 	{is: NotFound, code: `NotFound`, vague: true},
 
-	{is: Server, code: `OperationTimedOut ServerTimeout Timeout RequestTimedOut InternalOperationError InternalExecutionError
+	{is: Server, code: `InternalOperationError InternalExecutionError
 		FabricInternalError NetworkingInternalOperationError
-		FailedIdentityOperation OSProvisioningTimedOut VMStartTimedOut UnexpectedError GatewayAuthenticationFailed
+		FailedIdentityOperation UnexpectedError GatewayAuthenticationFailed
 		AADSTS90033 AADSTS90024 AADSTS90012 AADSTS90006 AADSTS50000 AADSTS50087 AADSTS90090 AADSTS90091`},
 	{is: Busy, code: `RetryWith DeploymentActive* ObjectIsBeingRecovered OperationInterrupted CanceledAndSuperseded*
 		*BeingUpdated ServiceLocked *InTransition* LeaseIsBreaking* SystemInUse
@@ -61,17 +63,19 @@ var azureCodes = []rule{
 		UpdateConditionNotSatisfied BlobOverwritten`},
 	{is: TooLarge, code: `BlockCountExceedsLimit ContentLengthLargerThanTierLimit TooManyProperties ContextLengthExceeded`},
 	{is: Invalid, code: `MissingSubscriptionRegistration MissingRegistrationFor* NoRegisteredProviderFound SubscriptionNotRegistered
-		InvalidTemplate InvalidResourceType PropertyChangeNotAllowed *Overlap* RoleAssignmentUpdateNotPermitted
+		InvalidTemplate PropertyChangeNotAllowed *Overlap* RoleAssignmentUpdateNotPermitted
 		MarketplacePurchaseEligibilityFailed FeatureVersionMismatch ContentFilter`},
 }
 
 // azureMessages come before the phrases that both clouds use.
 var azureMessages = []rule{
-	{is: Capacity, was: refused, says: `requested size ... currently not available | requested vm size ... not available
+	{is: Capacity, was: refused, says: `requested size ... not available | requested vm size ... not available
 		| allocation failed | not accepting ... new | subscriptions are restricted from provisioning`},
 	{is: Capacity, was: anyOf(Server), says: `resource is not available in the location`},
 	{is: Rate, was: anyOf(Server), says: `over the account limit`},
-	{is: Propagation, was: refused, says: `replication delay | does not exist in the directory`},
+	{is: Propagation, was: refused, says: `replication delay | does not exist in the directory
+		| credentials in serviceprincipalprofile were invalid`},
+	{is: Dependency, was: refused, says: `disk ... already owned by | blob is already in use | may take a few minutes`},
 	{is: AlreadyExists, was: refused, says: `deleted but recoverable | soft-deleted | soft deleted`},
 
 	// Cosmos DB, for when its substatus is lost with the headers.

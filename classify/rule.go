@@ -38,6 +38,7 @@ type action uint8
 const (
 	creating action = 1 << iota
 	deleting
+	reading
 	using   // anything else
 	unknown // a poll, or text that does not say
 )
@@ -59,6 +60,8 @@ func actionOf(operation string) action {
 		return creating
 	case startsWith("Delete", "Deregister", "Detach", "Disassociate", "Release", "Remove", "Terminate", "Purge"):
 		return deleting
+	case startsWith("Describe", "Get", "List"):
+		return reading
 	}
 	return using
 }

@@ -17,7 +17,7 @@ var formRules = []rule{
 	{is: TooLarge, code: `*TooLarge* *TooLong* *TooBig* *SizeExceeded *SizeLimitExceeded *LengthExceeded
 		*LengthLimitExceeded Oversized*`},
 	{is: Capacity, code: `*Insufficient*Capacity* *OutOfCapacity* *CapacityNotAvailable *CapacityUnavailable *NoCapacity*
-		*NotEnough*Capacity* *Insufficient*Address* *NoFree*Address* *IsFull`},
+		*NoAvailableCapacity* *CapacityError InsufficientResources* 		*NotEnough*Capacity* *Insufficient*Address* *NoFree*Address* *IsFull`},
 	{is: Quota, code: `*Quota*Exceed* *Exceed*Quota* *Quota*Reached *QuotaLimit* *Insufficient*Quota* *OverQuota* *OutOf*Quota*
 		*LimitExceed* *LimitsExceed* *Exceed*Limit* *Limit*Reached* *Reached*Limit* *CountExceed* Max*Exceed* Max*Reached
 		*TooMany* *Exceeded *Exhausted`},
@@ -25,7 +25,8 @@ var formRules = []rule{
 	{is: Auth, code: `*AccessDenied* Access*Denied *NotAuthorized* *Authorization*Fail* *Authentication*Fail*
 		*Insufficient*Permission* *Insufficient*Privilege* *Missing*Permission* *PermissionDenied* *Invalid*Credential*
 		*ExpiredToken* *TokenExpired* *AuthenticationToken*`},
-	{is: Busy, code: `*Concurrent* *AnotherOperation* *OperationInProgress* *UpdateInProgress* *Conflicting*Operation* *Busy`},
+	{is: Busy, code: `*Concurrent* *AnotherOperation* *OperationInProgress* *UpdateInProgress* *Conflicting*Operation* *Busy
+		*InMaintenance* *UnderMaintenance*`},
 	{is: Invalid, code: `*NotInUse`},
 	{is: AlreadyExists, code: `*InUse`, on: creating},
 	{is: Dependency, code: `*InUse* *InProgress* *NotEmpty *NotReady* *BeingDeleted *BeingCreated *Deleting *StillReferenced`},
@@ -33,7 +34,7 @@ var formRules = []rule{
 	{is: Invalid, code: `Duplicate*Keys`},
 	{is: AlreadyExists, code: `*Duplicate* *Already*`},
 	{is: Server, code: `*Internal*Error* *InternalFailure* *InternalServer* *InternalService* *ServiceUnavailable* *ServiceFailure
-		*TemporarilyUnavailable *Transient* ServerError`, vague: true},
+		*TemporarilyUnavailable TransientError TransientFailure ServerError`, vague: true},
 
 	{is: Rate, status: []int{429}, vague: true},
 	{is: Auth, status: []int{401, 403, 407}, vague: true},
@@ -51,7 +52,8 @@ var formRules = []rule{
 	{is: Rate, code: `429`, vague: true},
 	{is: Auth, code: `Unauthorized Forbidden 401 403`, vague: true},
 	{is: NotFound, code: `404`, vague: true},
-	{is: Server, code: `BadGateway GatewayTimeout RequestTimeout 500 502 503 504`, vague: true},
+	{is: Server, code: `BadGateway* *Timeout *TimedOut 500 502 503 504`, vague: true},
+	{is: Invalid, code: `*Conflict*`, status: []int{400}, vague: true},
 	{is: Precondition, code: `*Conflict* NotModified 409`, vague: true},
 	{is: Precondition, status: []int{409}, vague: true},
 	{is: Invalid, code: `*BadRequest* *Validation* *NotAllowed* *NotPermitted* NotImplemented 400`, vague: true},
@@ -65,7 +67,7 @@ var refused = anyOf(Invalid, Precondition, Unknown)
 // which reasons: "not found" in the message of a throttle changes nothing.
 var messageRules = []rule{
 	// A message that quotes the caller's input back is not to be believed.
-	{is: Invalid, was: refused, says: `failed to satisfy constraint`},
+	{is: Invalid, was: refused, says: `failed to satisfy constraint | name too long | name is too long | password is too long`},
 
 	{is: ClockSkew, was: refused | anyOf(Auth), says: `signature expired | signature not yet current | date header too old`},
 
@@ -80,14 +82,15 @@ var messageRules = []rule{
 	{is: Rate, was: refused | anyOf(Quota, Server, Auth), says: `rate exceeded | too many requests | rate limit exceeded
 		| rate limit reached | exceed ... rate limit | exceed ... request rate | request rate ... exceed | request rate is
 		| being throttled | been throttled | was throttled | is throttled | are throttled | due to throttling
-		| request limit exceeded | reduce your request rate | too frequent`},
-	{is: Rate, was: anyOf(Quota), says: `requests per second | calls per second | transactions per second | slow down`},
+		| request limit exceeded | reduce your request rate | too frequent | slow down | too many connections`},
+	{is: Rate, was: anyOf(Quota), says: `requests per second | calls per second | transactions per second`},
 	{is: TooLarge, was: refused | anyOf(Quota), says: `too large | too big | policy size | policy document ... size
 		| maximum ... at once | too many ... at once | per request | in a single request | in a single call | in one request
 		| per batch | in a batch | may be passed in`},
 	{is: Capacity, was: refused | anyOf(Server, Auth, Rate), says: `insufficient capacity | insufficient regional capacity
 		| not have sufficient ... capacity | not have enough ... capacity | not enough ... capacity | out of capacity
 		| no capacity | capacity is not available | capacity is unavailable | capacity restrictions | capacity constraint
+		| not have enough resources | insufficient resources | out of the resources | unavailable at this time ... region
 		| high demand ... region | no available instances`},
 	{is: Capacity, was: refused, says: `not enough ... addresses | not have enough ... addresses | insufficient ... addresses
 		| no ... addresses available | no available ... addresses | no free ... addresses | insufficient free ip`},
@@ -96,10 +99,12 @@ var messageRules = []rule{
 		| reached ... limit | limit ... reached | maximum number of ... reached | reached ... maximum number
 		| already ha ... maximum | your current ... limit | account limit | subscription limit | service limit | limit increase`},
 	{is: TooLarge, was: refused, says: `size ... exceed | exceed ... size | exceed ... bytes | limited to ... bytes
-		| must be smaller than | larger than ... maximum | maximum ... length ... bytes`},
-	{is: Quota, was: refused, says: `limit exceeded | limit has been exceeded | exceed ... limit of | exceed ... limit for
+		| too long | must be smaller than | must be shorter than | larger than ... maximum | maximum ... bytes
+		| at most ... items | length must be at most | too many items | too many entries`},
+	{is: Quota, was: refused, says: `limit exceeded | count ... exceed ... limit | number of ... exceed ... limit | limit has been exceeded | exceed ... limit of | exceed ... limit for
 		| would exceed ... limit | exceed ... maximum number | maximum number of ... exceed | too many ... limit is
-		| cannot have more than | cannot create more than`},
+		| cannot have more than | cannot create more than | maximum number of ... allowed | only one ... is allowed per
+		| only one free`},
 
 	// Will it pass?
 	{is: Precondition, was: refused, says: `marked for deletion | scheduled for deletion | pending deletion
@@ -107,32 +112,35 @@ var messageRules = []rule{
 	{is: Busy, was: refused | anyOf(Rate, Dependency, Server), says: `another ... operation ... in progress
 		| another operation | another update | another request ... progress | conflicting operation | conflicting request
 		| concurrent modification | concurrent update | concurrent operation | concurrent request | modified concurrently
-		| exclusive lock | exclusive access | acquire ... lock`},
+		| parallel operations 		| exclusive lock | exclusive access | acquire ... lock`},
 	{is: Busy, was: refused, says: `operation ... in progress | update ... in progress | in-progress ... operation
-		| in progress ... operation | ongoing ... operation | operation ... ongoing | pending ... operation | operation ... pending
+		| in progress ... operation | ongoing ... operation | operation ... ongoing | pending ... operation | operation is pending
 		| pending update | being updated | being modified | is busy | currently busy | currently updating | is updating`},
-	{is: Dependency, was: refused | anyOf(AlreadyExists), says: `being deleted | being detached`},
-	{is: Dependency, was: refused, says: `in progress | being created | being provisioned | being enabled | being disabled
-		| not ready | not yet available | not yet ready | not yet active | still being | transitioning state | pending changes
+	{is: Dependency, was: refused | anyOf(AlreadyExists), says: `being deleted | being detached | pending delete`},
+	{is: Dependency, was: refused, says: `in progress | is being created | currently being | is being provisioned
+		| being enabled | being disabled		| not ready | not yet available | not yet ready | not yet active | still being | transitioning state | pending changes
 		| creating state | updating state | deleting state | modifying state | pending state | provisioning state ... updating
 		| state ... creating | state ... updating | state ... modifying | state ... deleting | status ... creating
 		| status ... updating | not in succeeded state | not in available state | in the available state | not in active state
+		| not in active status | state ... pending | draining | in-progress | state is not terminal | wait for ... to become
 		| wait until | wait for ... complete | wait for ... finish`},
-	{is: AlreadyExists, was: refused | anyOf(Dependency), says: `already exist | already taken | name ... already in use
+	{is: AlreadyExists, was: refused | anyOf(Dependency), says: `already exist | already taken | has been taken | name ... already in use
 		| name ... already used`},
+	{is: AlreadyExists, was: refused, on: ^deleting, says: `already in use | already associated
+		| already attached | already registered`},
 	{is: Dependency, was: refused, on: deleting | unknown, says: `in use | being used | is used by | is attached to
 		| still attached | currently attached | still associated | is associated with | referenced by | still referenced
 		| not empty | has dependencies | dependent object | still has | still contains | nested resources | must be deleted
 		| before deleting | cannot be deleted ... while | cannot delete ... while | cannot be deleted due to existing`},
-	{is: AlreadyExists, was: refused, says: `already in use | already associated | already attached | already registered`},
 	{is: Auth, was: refused, says: `not authorized | not authorised | access denied | access is denied | permission denied
 		| not have permission | not have authorization | insufficient permission | insufficient privilege`},
 	{is: NotFound, was: refused, says: `not found | does not exist | doesn't exist | do not exist | not be found
 		| cannot be found | could not find | cannot find | unable to find`},
 	{is: Server, was: refused, says: `internal error | internal server error | internal failure | temporarily unavailable
-		| transient error | transient failure`},
+		| transient error | transient failure | unexpected error occur`},
 	{is: Busy, was: refused, says: `try again later | retry later | try again in | request later | operation later
-		| retry ... after some time | try again after`},
+		| retry ... after some time | try again after | retry after | retry ... in a few | try ... in a few | wait a few
+		| wait ... and try again | wait ... and retry | wait ... before trying again | wait ... before retry`},
 
 	// A conflict that does not say with what.
 	{is: Dependency, was: anyOf(Precondition), code: `Conflict`, on: deleting, vague: true},

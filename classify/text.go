@@ -151,8 +151,14 @@ func readLine(t text, want origin) Verdict {
 			return v
 		}
 	}
-	if want&fromElsewhere != 0 {
-		return readSystem(t.flat)
+	if v := readSystem(t.flat); v.Reason != 0 {
+		if want&fromElsewhere == 0 {
+			return Verdict{}
+		}
+		return v
+	}
+	if want&fromAWS != 0 {
+		return readStrayCode(t)
 	}
 	return Verdict{}
 }

@@ -77,7 +77,7 @@ func quotedName(s string, i int) int {
 // isState reports whether a quoted word is the state of a resource.
 func isState(word string) bool {
 	return slices.ContainsFunc([]string{
-		"pending", "creating", "updating", "modifying", "deleting", "stopped", "terminated", "failed",
+		"pending", "creating", "updating", "modifying", "deleting", "available", "in-use", "stopped", "terminated", "failed",
 	}, func(state string) bool { return strings.EqualFold(word, state) })
 }
 
