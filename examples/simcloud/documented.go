@@ -1,0 +1,114 @@
+package simcloud
+
+import (
+	"strings"
+	"time"
+)
+
+// Documented returns the default limits that AWS and Azure publish for a
+// request, the narrowest first. Auto Scaling publishes none, and those of
+// DynamoDB and S3 depend on the table or prefix, so these three get none here.
+func Documented(req Request) []Limit {
+	switch req.Service {
+	case EC2:
+		return []Limit{ec2Limit(req.Action)}
+	case ELB:
+		return []Limit{elbLimit(req.Action), {Name: "elb", Size: 40, Refill: 10}}
+	case AutoScaling, DynamoDB, S3:
+		return nil
+	}
+	return append(providerLimits(req), ARMLimit(req.Action))
+}
+
+// ec2Limit follows "Request throttling for the Amazon EC2 API", where each
+// action has a bucket of its own.
+func ec2Limit(action string) Limit {
+	l := Limit{Name: "ec2/" + action, Size: 50, Refill: 5}
+	switch action {
+	case "TerminateInstances", "CreateVolume", "DeleteVolume", "DeleteSnapshot", "DeleteNetworkInterface":
+		l.Size = 100
+	case "DeleteNatGateway":
+		l.Size, l.Refill = 10, 1
+	case "DescribeVolumes": // the figure for a call with neither filter nor pagination
+		l.Refill = 10
+	}
+	return l
+}
+
+// elbLimit follows "Request throttling for the Elastic Load Balancing API".
+func elbLimit(action string) Limit {
+	switch {
+	case action == "CreateLoadBalancer":
+		return Limit{Name: "elb/resource-intensive", Size: 10, Refill: 0.2}
+	case strings.HasPrefix(action, "Describe"):
+		return Limit{Name: "elb/non-mutating", Size: 40, Refill: 10}
+	}
+	return Limit{Name: "elb/mutating", Size: 20, Refill: 3}
+}
+
+// ARMLimit returns the subscription's bucket for an action, as given in
+// "Understand how Azure Resource Manager throttles requests". Replies carry
+// its remaining count. The wait it asks for is not documented; 5 s is our choice.
+func ARMLimit(action string) Limit {
+	l := Limit{Size: 200, Refill: 10, RetryAfter: 5 * time.Second}
+	switch action {
+	case Write:
+		l.Name = subscriptionLimit + "writes"
+	case Delete:
+		l.Name = subscriptionLimit + "deletes"
+	default:
+		l.Name, l.Size, l.Refill = subscriptionLimit+"reads", 250, 25
+	}
+	return l
+}
+
+// providerLimits returns the limits that a resource provider adds to ARM's.
+func providerLimits(req Request) []Limit {
+	const fiveMinutes = 5 * time.Minute
+	reads := req.Action == Read || req.Action == List
+	switch {
+	case req.Service == Compute:
+		return computeLimits(req)
+	case req.Service == Network && reads:
+		return []Limit{{Name: "network/reads", Size: 10_000, Window: fiveMinutes}}
+	case req.Service == Network:
+		return []Limit{{Name: "network/writes", Size: 1000, Window: fiveMinutes}}
+	case req.Service == Storage && req.Action == Read:
+		return []Limit{{Name: "storage/reads", Size: 800, Window: fiveMinutes}}
+	case req.Service == Storage && req.Action == List:
+		return []Limit{{Name: "storage/lists", Size: 100, Window: fiveMinutes}}
+	case req.Service == Storage:
+		return []Limit{
+			{Name: "storage/writes-second", Size: 10, Window: time.Second},
+			{Name: "storage/writes-hour", Size: 1200, Window: time.Hour},
+		}
+	}
+	return nil
+}
+
+// computeLimits follows "Compute throttling limits", which gives rates by the
+// minute and lets a bucket hold three minutes' worth.
+func computeLimits(req Request) []Limit {
+	perMinute := func(policy, resource string, n float64) Limit {
+		return Limit{Name: Compute + "/" + policy, Resource: resource, Size: 3 * n, Refill: n / 60}
+	}
+	both := func(policy string, resource, subscription float64) []Limit {
+		return []Limit{
+			perMinute(policy+"Resource", req.Resource, resource),
+			perMinute(policy+"SubscriptionMaximum", "", subscription),
+		}
+	}
+	switch {
+	case req.Kind == operationKind(Compute):
+		return both("GetOperation", 15, 5000)
+	case req.Kind != VirtualMachine:
+		return nil
+	case req.Action == Read:
+		return both("LowCostGet", 12, 8000)
+	case req.Action == Write:
+		return both("PutVM", 4, 500)
+	case req.Action == Delete:
+		return both("DeleteVM", 4, 500)
+	}
+	return []Limit{perMinute("HighCostGetSubscriptionMaximum", "", 300)}
+}

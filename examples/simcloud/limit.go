@@ -1,0 +1,182 @@
+package simcloud
+
+import (
+	"math"
+	"slices"
+	"time"
+)
+
+// A Limit is a token bucket or a fixed window. Each request takes one token.
+// Size must be at least 1, and either Refill or Window positive.
+type Limit struct {
+	// Name identifies the limit: requests whose limits have the same Name and
+	// Resource share its tokens.
+	Name string
+	// Resource is set on a limit that is kept for one table, bucket or VM.
+	Resource string
+	// Size is how many tokens the limit holds. It starts full.
+	Size float64
+	// Refill is how many tokens a bucket gains each second.
+	Refill float64
+	// Shifts change Refill as the account ages. They are in order of time.
+	Shifts []Shift
+	// Window, if positive, makes the limit a fixed window, which fills up at
+	// every multiple of Window since the account was made.
+	Window time.Duration
+	// RetryAfter is the wait that a throttled reply asks for. If it is zero,
+	// ARM asks for the time until the next token and AWS for nothing.
+	RetryAfter time.Duration
+}
+
+// A Shift gives a bucket a new refill rate from the moment that the account
+// reaches the given age.
+type Shift struct {
+	At     time.Duration
+	Refill float64
+}
+
+// Limits returns the limits that a request draws on. Nil means none.
+type Limits func(Request) []Limit
+
+// Shared returns Limits under which every request draws on all of limits.
+func Shared(limits ...Limit) Limits {
+	return func(Request) []Limit { return limits }
+}
+
+// Scaled returns the limits with every size and refill rate multiplied by f.
+func (ls Limits) Scaled(f float64) Limits {
+	if ls == nil || f == 1 {
+		return ls
+	}
+	return func(req Request) []Limit {
+		limits := slices.Clone(ls(req))
+		for i := range limits {
+			l := &limits[i]
+			l.Size = max(1, l.Size*f)
+			l.Refill *= f
+			l.Shifts = slices.Clone(l.Shifts)
+			for j := range l.Shifts {
+				l.Shifts[j].Refill *= f
+			}
+		}
+		return limits
+	}
+}
+
+// Earliest returns how long a new account needs to accept all of reqs, however
+// cleverly they are sent: the time at which the most burdened limit has issued
+// enough tokens.
+func (ls Limits) Earliest(reqs []Request) time.Duration {
+	if ls == nil {
+		return 0
+	}
+	var earliest time.Duration
+	drawn := map[meterKey]float64{}
+	for _, req := range reqs {
+		for _, l := range ls(req) {
+			key := meterKey{l.Name, l.Resource}
+			drawn[key]++
+			earliest = max(earliest, l.issued(drawn[key]))
+		}
+	}
+	return earliest
+}
+
+// issued returns when l issues its nth token if none is ever left unused.
+func (l Limit) issued(n float64) time.Duration {
+	if l.Window > 0 {
+		return time.Duration(math.Ceil(n/math.Floor(l.Size))-1) * l.Window
+	}
+	return l.timeToGain(0, n-l.Size)
+}
+
+// refillAt returns the refill rate at time t, and when it next changes.
+func (l Limit) refillAt(t time.Duration) (refill float64, until time.Duration) {
+	refill = l.Refill
+	for _, s := range l.Shifts {
+		if s.At > t {
+			return refill, s.At
+		}
+		refill = s.Refill
+	}
+	return refill, math.MaxInt64
+}
+
+// gain returns how many tokens flow into a bucket between two times.
+func (l Limit) gain(from, to time.Duration) (tokens float64) {
+	for from < to {
+		refill, until := l.refillAt(from)
+		until = min(until, to)
+		tokens += refill * (until - from).Seconds()
+		from = until
+	}
+	return tokens
+}
+
+// timeToGain is the inverse of gain.
+func (l Limit) timeToGain(from time.Duration, tokens float64) time.Duration {
+	t := from
+	for tokens > 0 && t < math.MaxInt64 {
+		refill, until := l.refillAt(t)
+		gained := refill * (until - t).Seconds()
+		if gained >= tokens {
+			return t - from + time.Duration(math.Round(tokens/refill*float64(time.Second)))
+		}
+		tokens -= gained
+		t = until
+	}
+	return t - from
+}
+
+type meterKey struct{ name, resource string }
+
+// A meter is the state of one Limit.
+type meter struct {
+	limit  Limit
+	tokens float64
+	at     time.Duration // when tokens was last right
+}
+
+// slack absorbs rounding, so that a token is there at the instant it is due.
+const slack = 1e-6
+
+func (m *meter) advance(now time.Duration) {
+	switch l := m.limit; {
+	case l.Window == 0:
+		m.tokens = min(l.Size, m.tokens+l.gain(m.at, now))
+	case now/l.Window > m.at/l.Window:
+		m.tokens = l.Size
+	}
+	m.at = now
+}
+
+// remaining returns the number of whole tokens.
+func (m *meter) remaining() int { return int(m.tokens + slack) }
+
+// wait returns how long an empty meter takes to have a token again.
+func (m *meter) wait() time.Duration {
+	if w := m.limit.Window; w > 0 {
+		return w - m.at%w
+	}
+	return m.limit.timeToGain(m.at, 1-m.tokens)
+}
+
+// hint returns the wait that a provider that sends hints asks for.
+func (m *meter) hint() time.Duration {
+	if m.limit.RetryAfter > 0 {
+		return m.limit.RetryAfter
+	}
+	return m.wait()
+}
+
+// longestWait returns the meter that stays empty longest, or nil if all have a
+// token.
+func longestWait(meters []*meter) *meter {
+	var longest *meter
+	for _, m := range meters {
+		if m.remaining() < 1 && (longest == nil || m.wait() > longest.wait()) {
+			longest = m
+		}
+	}
+	return longest
+}
