@@ -1,0 +1,159 @@
+package budget
+
+import (
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+)
+
+const (
+	// maxEarned bounds what one service can save up, and so how many retries the
+	// start of an outage draws after a long healthy spell.
+	maxEarned = 100
+	// maxServices bounds the accounts. AWS and Azure have fewer services together.
+	maxServices = 1024
+	// reserveShare of the common balance is closed to services in debt, so that a
+	// healthy service that has earned nothing yet can still retry during another's
+	// outage.
+	reserveShare = 0.2
+	// maxDebt is how much of the common balance a service may have wasted and not
+	// made good before it counts as in debt: more than one call's retries.
+	maxDebt = 4
+)
+
+// A Budget says whether a failure may be retried. Make one with [New]. It is
+// safe for use by many goroutines, starts none of its own, and needs no closing.
+// A nil *Budget is a budget that is switched off: it allows every retry.
+type Budget struct {
+	ratio   float64
+	opening float64
+	trickle float64
+
+	mu       sync.Mutex // guards the fields below
+	common   float64
+	filledAt time.Time
+	accounts map[string]*account
+}
+
+// An account is one service's part of the budget.
+type account struct {
+	earned float64
+	debt   float64 // taken from the common balance, up to maxDebt
+}
+
+// New returns a Budget.
+func New(opts ...Option) (*Budget, error) {
+	b := &Budget{ratio: defaultRatio, opening: defaultOpening, trickle: defaultTrickle}
+	for _, opt := range opts {
+		if opt == nil {
+			return nil, errors.New("budget: nil Option")
+		}
+		if err := opt(b); err != nil {
+			return nil, fmt.Errorf("budget: %w", err)
+		}
+	}
+	b.common, b.filledAt = b.opening, time.Now()
+	return b, nil
+}
+
+// Deposit records a call to service that worked, which earns that service a
+// fraction of a retry.
+func (b *Budget) Deposit(service string) {
+	if b == nil {
+		return
+	}
+	b.mu.Lock()
+	a := b.accountLocked(service)
+	if a.earned < maxEarned {
+		a.earned += b.ratio
+	}
+	if a.debt > 0 {
+		a.debt -= b.ratio
+	}
+	b.mu.Unlock()
+}
+
+// Withdraw pays for one retry of a call to service, out of what that service
+// has earned or else out of the common balance. It reports false if neither can
+// pay. Call it before sleeping, so that sleeping retries count.
+func (b *Budget) Withdraw(service string) (Receipt, bool) {
+	if b == nil {
+		return Receipt{}, true
+	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	a := b.accountLocked(service)
+	if whole(a.earned) {
+		a.earned--
+		return Receipt{budget: b, account: a}, true
+	}
+	b.fillLocked()
+	available := b.common
+	if a.debt > maxDebt-1 {
+		available -= reserveShare * (b.ceiling() - 1)
+	}
+	if !whole(available) {
+		return Receipt{}, false
+	}
+	b.common--
+	a.debt = min(a.debt+1, maxDebt)
+	return Receipt{budget: b, account: a, common: true}, true
+}
+
+// whole reports whether a balance pays for a retry. Ten times 0.1 falls just
+// short of 1 in floating point.
+func whole(balance float64) bool { return balance >= 1-1e-9 }
+
+// ceiling is the most that the common balance holds. Below one retry, the
+// trickle could never pay for anything.
+func (b *Budget) ceiling() float64 { return max(b.opening, 1) }
+
+func (b *Budget) fillLocked() {
+	now := time.Now()
+	b.common = min(b.ceiling(), b.common+b.trickle*max(0, now.Sub(b.filledAt).Seconds()))
+	b.filledAt = now
+}
+
+// accountLocked returns the account of service. Services beyond the bound share
+// the one with the empty name.
+func (b *Budget) accountLocked(service string) *account {
+	if a := b.accounts[service]; a != nil {
+		return a
+	}
+	if len(b.accounts) >= maxServices && service != "" {
+		return b.accountLocked("")
+	}
+	if b.accounts == nil {
+		b.accounts = make(map[string]*account)
+	}
+	a := new(account)
+	b.accounts[service] = a
+	return a
+}
+
+// A Receipt stands for a retry that was paid for. It belongs to one goroutine.
+// The zero Receipt has nothing to refund.
+type Receipt struct {
+	budget  *Budget
+	account *account
+	common  bool
+}
+
+// Refund gives the price back. Call it when the retry worked or never ran, so
+// that only wasted retries cost. Only the first call counts.
+func (r *Receipt) Refund() {
+	b := r.budget
+	if b == nil {
+		return
+	}
+	r.budget = nil
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if r.common {
+		b.common = min(b.ceiling(), b.common+1)
+		r.account.debt = max(0, r.account.debt-1)
+	} else if r.account.earned < maxEarned {
+		r.account.earned++
+	}
+}

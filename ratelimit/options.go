@@ -1,0 +1,64 @@
+package ratelimit
+
+import "fmt"
+
+const (
+	// defaultMaxQueue is far above what a teardown sends to one action at once,
+	// and about 100 MB of goroutines that wait inside an SDK.
+	defaultMaxQueue = 10_000
+	// defaultMaxKeys keeps a controller's whole inventory, in about 70 MB.
+	defaultMaxKeys = 100_000
+)
+
+// An Option configures a [Limiter].
+type Option func(*Limiter) error
+
+// WithRules adds hard caps that matching requests share. No learned or
+// documented rate ever exceeds them. By default there are none.
+func WithRules(rules Rules) Option {
+	return func(l *Limiter) error {
+		for _, r := range rules.list {
+			l.rules = append(l.rules, ruleCap{r, newHardCap(r.limit)})
+		}
+		return nil
+	}
+}
+
+// WithKeyCap gives every [Key] a hard cap of its own. The limit needs a rate
+// above zero and a burst of 1 or more. By default there is none.
+func WithKeyCap(limit Limit) Option {
+	return func(l *Limiter) error {
+		if err := limit.validate(); err != nil {
+			return fmt.Errorf("WithKeyCap: %w", err)
+		}
+		l.keyCap = limit
+		return nil
+	}
+}
+
+// WithMaxQueue bounds the requests that wait for one key, counting all of its
+// resources together. One more is refused as [Overloaded]. The default is
+// 10,000, and n must be at least 1.
+func WithMaxQueue(n int) Option {
+	return func(l *Limiter) error {
+		if n < 1 {
+			return fmt.Errorf("WithMaxQueue: must be at least 1, got %d", n)
+		}
+		l.maxQueue = n
+		return nil
+	}
+}
+
+// WithMaxKeys bounds the keys that the limiter remembers. It forgets only keys
+// that are idle, rested and not paused; when it finds none, a request with a
+// new key is refused as [Overloaded]. The default is 100,000, and n must be at
+// least 1.
+func WithMaxKeys(n int) Option {
+	return func(l *Limiter) error {
+		if n < 1 {
+			return fmt.Errorf("WithMaxKeys: must be at least 1, got %d", n)
+		}
+		l.maxKeys = n
+		return nil
+	}
+}

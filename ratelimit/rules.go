@@ -1,0 +1,131 @@
+package ratelimit
+
+import (
+	"errors"
+	"fmt"
+	"regexp"
+	"slices"
+	"strconv"
+	"strings"
+)
+
+// Rules is a set of hard caps, for [WithRules]. The zero value is empty. As
+// text it is a list, separated by commas or line breaks, of
+//
+//	service:operationRegexp=rate:burst
+//
+// which is the syntax and meaning of the AWS Load Balancer Controller's
+// --aws-api-throttle flag. Each rule is one bucket, shared by all requests
+// whose [Key] has that Service, in any letter case, and an Operation in which
+// the expression finds a match. A request is charged to every rule that
+// matches it. The service of the zero Key is written "default".
+//
+// *Rules is a [flag.Value] and a pflag.Value, and unmarshals from a string in
+// JSON or YAML. It is not safe to change from several goroutines.
+type Rules struct{ list []rule }
+
+type rule struct {
+	service    string
+	operations *regexp.Regexp
+	limit      Limit
+}
+
+func (r rule) matches(k Key) bool {
+	service := k.Service
+	if service == "" {
+		service = Key{}.String()
+	}
+	return strings.EqualFold(r.service, service) && r.operations.MatchString(k.Operation)
+}
+
+func (r rule) String() string {
+	return fmt.Sprintf("%s:%s=%s:%d", r.service, r.operations, strconv.FormatFloat(r.limit.Rate, 'f', -1, 64), r.limit.Burst)
+}
+
+// Set adds the rules in text. They replace the earlier rules for the services
+// they name, so that a flag overrides a program's defaults service by service.
+// After an error, which names the rule and the cause, r is unchanged.
+func (r *Rules) Set(text string) error {
+	var added []rule
+	for _, item := range splitRules(strings.TrimPrefix(text, "\ufeff")) {
+		parsed, err := parseRule(item)
+		if err != nil {
+			return fmt.Errorf("ratelimit: rule %q: %w", item, err)
+		}
+		added = append(added, parsed)
+	}
+	kept := slices.DeleteFunc(slices.Clone(r.list), func(old rule) bool {
+		return slices.ContainsFunc(added, func(a rule) bool { return strings.EqualFold(a.service, old.service) })
+	})
+	r.list = slices.Concat(kept, added)
+	return nil
+}
+
+// String returns the rules in the form that [Rules.Set] reads.
+func (r Rules) String() string {
+	items := make([]string, len(r.list))
+	for i, rule := range r.list {
+		items[i] = rule.String()
+	}
+	return strings.Join(items, ",")
+}
+
+// Type names the flag's type in pflag's help.
+func (Rules) Type() string { return "rules" }
+
+// MarshalText returns [Rules.String].
+func (r Rules) MarshalText() ([]byte, error) { return []byte(r.String()), nil }
+
+// UnmarshalText is [Rules.Set].
+func (r *Rules) UnmarshalText(text []byte) error { return r.Set(string(text)) }
+
+var (
+	// A comma inside an expression's repeat count, as in a{1,3}, separates nothing.
+	ruleItem = regexp.MustCompile(`(?:\{\d+,\d*\}|[^,\r\n])+`)
+	// No service's name has other characters. One that did would match nothing,
+	// and the cap would be lost without a word.
+	serviceName = regexp.MustCompile(`^[\pL\pN][\pL\pN ._/-]*$`)
+)
+
+func splitRules(text string) []string {
+	var items []string
+	for _, item := range ruleItem.FindAllString(text, -1) {
+		if item = strings.TrimSpace(item); item != "" {
+			items = append(items, item)
+		}
+	}
+	return items
+}
+
+func parseRule(item string) (rule, error) {
+	const form = "want service:operationRegexp=rate:burst"
+	target, limit, ok := strings.Cut(item, "=")
+	if !ok || strings.Contains(limit, "=") {
+		return rule{}, errors.New(form + `, with one "=", and a comma between rules`)
+	}
+	service, pattern, ok := strings.Cut(target, ":")
+	if !ok {
+		return rule{}, errors.New(form + `, with a ":" after the service`)
+	}
+	service = strings.Join(strings.Fields(service), " ")
+	if !serviceName.MatchString(service) {
+		return rule{}, fmt.Errorf("%q is not the name of a service", service)
+	}
+	operations, err := regexp.Compile(strings.TrimSpace(pattern))
+	if err != nil {
+		return rule{}, err
+	}
+	rate, burst, ok := strings.Cut(limit, ":")
+	if !ok {
+		return rule{}, errors.New(form + `, with a ":" and a burst after the rate`)
+	}
+	r := rule{service: service, operations: operations}
+	rate, burst = strings.TrimSpace(rate), strings.TrimSpace(burst)
+	if r.limit.Rate, err = strconv.ParseFloat(rate, 64); err != nil {
+		return rule{}, fmt.Errorf("rate %q is not a number", rate)
+	}
+	if r.limit.Burst, err = strconv.Atoi(burst); err != nil {
+		return rule{}, fmt.Errorf("burst %q is not a whole number", burst)
+	}
+	return r, r.limit.validate()
+}

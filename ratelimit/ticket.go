@@ -1,0 +1,108 @@
+package ratelimit
+
+import (
+	"slices"
+	"time"
+)
+
+// A Signal is what a reply says about the provider's limit.
+type Signal uint8
+
+const (
+	// Silent is the zero Signal: no reply came, or it says nothing of the rate.
+	Silent Signal = iota
+	// Accepted means that the provider let the request through its rate limit,
+	// whether or not it then succeeded.
+	Accepted
+	// Throttled means that the provider refused the request for its rate.
+	Throttled
+)
+
+// A Result is what became of a request. The zero Result teaches nothing.
+type Result struct {
+	// Signal says whether the request was throttled.
+	Signal Signal
+	// RetryAfter is the provider's wait hint, or 0. It pauses the whole bucket,
+	// for ten minutes at most, once a second throttle or a remaining count of
+	// zero bears it out.
+	RetryAfter time.Duration
+	// Remaining holds the provider's own counts, if it sent any.
+	Remaining []Count
+}
+
+// A Count is how many requests the provider says are left in a bucket.
+type Count struct {
+	// Bucket is the key of one of the request's buckets. Any other is ignored.
+	Bucket Key
+	// Left is the count. A negative one is ignored.
+	Left int
+}
+
+func (r Result) left(bucket Key) (n int, ok bool) {
+	for _, c := range r.Remaining {
+		if c.Bucket == bucket && c.Left >= 0 {
+			return c.Left, true
+		}
+	}
+	return 0, false
+}
+
+func (r Result) emptied(b *bucket) bool {
+	left, ok := r.left(b.key)
+	return ok && left == 0
+}
+
+// A Ticket stands for an admitted request. It belongs to one goroutine, and
+// must not be copied once Done has been called. The zero Ticket is done already.
+type Ticket struct {
+	limiter   *Limiter
+	lane      *lane
+	sent      time.Time
+	overdrawn [maxBuckets]bool // which buckets it passed beyond their guess
+}
+
+// Done tells the limiter what became of the request. Only the first call
+// counts, so a deferred Done(Result{}) is a safe guard against a panic.
+func (t *Ticket) Done(r Result) {
+	l, ln := t.limiter, t.lane
+	if l == nil {
+		return
+	}
+	t.limiter = nil
+	l.mu.Lock()
+	now := l.nowLocked()
+	ln.inFlight--
+	for i, b := range ln.buckets {
+		b.finish(t.sent, now, r.Signal, t.overdrawn[i])
+		if left, ok := r.left(b.key); ok {
+			b.count(left, r.RetryAfter, now)
+		}
+		b.queue.wakeFirst()
+	}
+	if r.Signal == Throttled {
+		t.blame(r, now)
+	}
+	l.mu.Unlock()
+}
+
+// blame charges a throttle to the bucket whose count is zero, or else to the
+// narrowest. It goes on to a wider one only when several within that throttle.
+func (t *Ticket) blame(r Result, now time.Time) {
+	buckets := t.lane.buckets
+	if i := slices.IndexFunc(buckets, r.emptied); i >= 0 {
+		buckets[i].throttle(t.sent, now, r.RetryAfter, true)
+		return
+	}
+	certain := t.overdrawn[0]
+	for i, b := range buckets {
+		news := b.fresh(now)
+		b.throttle(t.sent, now, r.RetryAfter, certain)
+		if i > 0 {
+			news = news && b.learner != nil
+		}
+		if b.parent == nil || !news || !b.parent.suspect(t.overdrawn[i+1]) {
+			return
+		}
+		certain = true
+	}
+}

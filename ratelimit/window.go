@@ -1,0 +1,62 @@
+package ratelimit
+
+import "time"
+
+const (
+	// firstWindow is how many requests go before any reply is in. Each may be
+	// throttled, so it is small; but most tools' worker pools fit in it.
+	firstWindow = 12
+	// windowGrowth is added for each acceptance while the window is full. When
+	// the provider's bucket runs out, a whole window is throttled: this share of
+	// what the bucket held.
+	windowGrowth = 0.25
+	// windowSilence is how long a full window waits for any reply before it takes
+	// its requests for slow ones. Most calls are answered sooner.
+	windowSilence = 800 * time.Millisecond
+	// silenceGrowth multiplies the window then. It lets 300 long polls start
+	// within three seconds.
+	silenceGrowth = 3
+	// windowMemory is how long a window stays wider than its use. The room that a
+	// busy spell proved says little about the next.
+	windowMemory = 10 * time.Second
+)
+
+// A window bounds the requests in flight until the first throttle shows a rate.
+// Without it, every goroutine would have sent before that throttle came back.
+type window struct {
+	size     float64
+	activeAt time.Time // the last admission or reply
+	fullAt   time.Time
+}
+
+func newWindow(now time.Time) window { return window{size: firstWindow, activeAt: now, fullAt: now} }
+
+// delay returns 0 if there is room, and otherwise how long until silence makes
+// some. A reply may make it sooner.
+func (w *window) delay(inFlight int, now time.Time) time.Duration {
+	if w.size > firstWindow && now.Sub(w.fullAt) > windowMemory {
+		w.size, w.fullAt = min(w.size, float64(firstWindow+inFlight)), now
+	}
+	if !w.full(inFlight) {
+		return 0
+	}
+	w.fullAt = now
+	if wait := windowSilence - now.Sub(w.activeAt); wait > 0 {
+		return wait
+	}
+	w.size, w.activeAt = float64(inFlight*silenceGrowth), now
+	return 0
+}
+
+func (w *window) full(inFlight int) bool { return float64(inFlight+1) > w.size }
+
+// accept records an acceptance of a request sent at the given time.
+func (w *window) accept(sent time.Time) {
+	if !w.fullAt.Before(sent) {
+		w.size += windowGrowth
+	}
+}
+
+// throttle takes away the throttled request's place, so that nothing more is
+// sent on the strength of it.
+func (w *window) throttle() { w.size = max(1, w.size-1) }

@@ -1,0 +1,180 @@
+package retry
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/cloudretry/cloudretry/budget"
+	"github.com/cloudretry/cloudretry/classify"
+	"github.com/cloudretry/cloudretry/ratelimit"
+	"github.com/cloudretry/cloudretry/retry/internal/sdkcall"
+	"github.com/cloudretry/cloudretry/retry/internal/timeout"
+)
+
+// A failure is an attempt that returned an error.
+type failure struct {
+	err     error
+	verdict classify.Verdict
+	reply   sdkcall.Reply
+	marks   uint32        // left by nested loops
+	took    time.Duration // 0 unless the context has a deadline to plan for
+	paced   bool          // whether the limiter was told
+}
+
+// attempt waits for its turn, calls op once, and reports the result. The error
+// is why op was not called.
+func (c *call) attempt(op func(context.Context) error) (*failure, error) {
+	if err := c.ctx.Err(); err != nil {
+		return nil, err
+	}
+	f := &frame{Context: c.ctx, sdk: c.sdk != nil}
+	if c.sdk == nil {
+		f.restraints = c.restraints
+	} else {
+		c.sdk.Reply = sdkcall.Reply{}
+	}
+	if c.enclosing != nil {
+		f.place = c.enclosing.place
+	}
+	var arrived time.Time
+	if c.config.hooks != nil {
+		arrived = time.Now()
+	}
+	if limit := c.config.maxInFlight; limit > 0 {
+		place, err := c.inFlight.Acquire(c.ctx, c.key, limit, f.place, !c.restraints.noWait)
+		if err != nil {
+			return nil, err
+		}
+		defer place.Release()
+		f.place = place
+	}
+	err := c.admit(f)
+	if c.config.hooks != nil {
+		c.queued = time.Since(arrived)
+	}
+	if err != nil {
+		return nil, err
+	}
+	defer f.done(ratelimit.Result{}) // if op panics, or is not reached
+	if err := c.ctx.Err(); err != nil {
+		return nil, err
+	}
+	return c.send(f, op), nil
+}
+
+func (c *call) admit(f *frame) (err error) {
+	switch limiter := c.config.limiter; {
+	case limiter == nil:
+	case c.restraints.noWait:
+		f.ticket, err = limiter.Allow(c.key, c.buckets...)
+	default:
+		f.ticket, err = limiter.Wait(c.ctx, c.key, c.buckets...)
+	}
+	return err
+}
+
+// send calls op, and returns nil if it succeeded.
+func (c *call) send(f *frame, op func(context.Context) error) *failure {
+	var limit *timeout.Context
+	if d := c.config.attemptTimeout; d > 0 {
+		limit = timeout.Start(c.ctx, d)
+		defer limit.Stop()
+		f.Context = limit
+	}
+	var started time.Time
+	if _, ok := c.ctx.Deadline(); ok {
+		started = time.Now()
+	}
+	c.attempts++
+	err := op(f)
+	if err == nil {
+		c.report(f, ratelimit.Result{Signal: ratelimit.Accepted}, true)
+		return nil
+	}
+
+	failed := &failure{err: err, verdict: c.config.classify(err), marks: f.marks.Load()}
+	if inner, ok := OutcomeOf(err); ok && failed.marks&innerFailed == 0 {
+		// The nested loop was not given this attempt's context.
+		failed.marks |= innerFailed
+		if inner.gaveUp() {
+			failed.marks |= innerGaveUp
+		}
+	}
+	if c.sdk != nil {
+		failed.reply = c.sdk.Reply
+	}
+	if c.timedOut(failed, limit.Expired()) {
+		failed.verdict = classify.Verdict{Reason: classify.Network, Rule: "timeout"}
+	} else if !started.IsZero() {
+		failed.took = time.Since(started)
+	}
+	if limit.Expired() && failed.marks&innerUnsafe == 0 {
+		failed.marks &^= innerGaveUp // it only ran out of this attempt's time
+	}
+	if failed.reply.Foreign || failed.marks&innerFailed != 0 {
+		c.receipt = budget.Receipt{}
+		return failed
+	}
+	result := ratelimit.Result{Signal: signalOf(failed.verdict)}
+	// A hint that no call would sleep through must not hold the queue either.
+	if hint := failed.verdict.RetryAfter; result.Signal == ratelimit.Throttled && hint <= c.config.maxHint {
+		result.RetryAfter = hint
+	}
+	failed.paced = c.report(f, result, answered(failed.verdict)) && c.config.limiter != nil
+	return failed
+}
+
+// timedOut reports whether f is a timeout other than the caller's own, which
+// only the caller's context can tell.
+func (c *call) timedOut(f *failure, expired bool) bool {
+	if c.ctx.Err() != nil {
+		return false
+	}
+	switch f.verdict.Reason {
+	case classify.Canceled:
+		return expired || errors.Is(f.err, context.DeadlineExceeded)
+	case classify.Unknown:
+		return expired
+	default:
+		return false
+	}
+}
+
+// report tells the limiter and the budget, unless a nested loop has done so.
+func (c *call) report(f *frame, result ratelimit.Result, worked bool) bool {
+	if worked {
+		c.receipt.Refund()
+	}
+	c.receipt = budget.Receipt{}
+	if c.sdk != nil {
+		result.Remaining = c.sdk.Reply.Remaining
+		if reset := c.sdk.Reply.ResetAfter; result.RetryAfter == 0 && reset <= c.config.maxHint {
+			result.RetryAfter = reset
+		}
+	}
+	if !f.done(result) {
+		return false
+	}
+	if worked {
+		c.config.budget.Deposit(c.key.Service)
+	}
+	return true
+}
+
+func signalOf(v classify.Verdict) ratelimit.Signal {
+	switch v.Reason {
+	case classify.Rate:
+		return ratelimit.Throttled
+	case classify.Network, classify.Canceled, classify.LocalResource:
+		return ratelimit.Silent
+	default:
+		return ratelimit.Accepted
+	}
+}
+
+// answered reports whether a failure is a healthy provider's answer, such as
+// "not found". To the budget that is a request that worked.
+func answered(v classify.Verdict) bool {
+	return v.Status != 0 && v.Status < 500 && v.Class() != classify.Throttled && v.Class() != classify.Retryable
+}

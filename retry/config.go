@@ -1,0 +1,97 @@
+package retry
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"time"
+
+	"github.com/cloudretry/cloudretry/budget"
+	"github.com/cloudretry/cloudretry/classify"
+	"github.com/cloudretry/cloudretry/ratelimit"
+)
+
+// defaultMaxHint covers Azure's five-minute windows twice over. Longer hints run
+// to hours and days, which nobody wants to sleep through.
+const defaultMaxHint = 10 * time.Minute
+
+// A config is what options set. It never changes once built: a call's options
+// work on a copy, and replace its maps and slices rather than write to them.
+type config struct {
+	perCall bool // whether the options being applied are a call's
+
+	attempts       int // 0 leaves it to the default schedules
+	timeout        time.Duration
+	attemptTimeout time.Duration
+	maxHint        time.Duration
+	backoff        func() Backoff
+	schedules      map[classify.Reason]ownSchedule
+	poll           *Schedule
+	classifiers    []classify.Classifier
+	limiter        *ratelimit.Limiter
+	budget         *budget.Budget
+	key            ratelimit.Key
+	callKey        bool // whether a call set key
+	maxInFlight    int  // 0 for no cap
+	hooks          []func(context.Context, Event)
+	restraints
+}
+
+// An ownSchedule is one that the caller gave.
+type ownSchedule struct {
+	Schedule
+	perCall bool
+}
+
+// restraints are the settings that also bind the calls nested in a Do, which
+// would otherwise break them on its behalf.
+type restraints struct {
+	callAttempts int // from a call's WithAttempts, or 0
+	unsafe       bool
+	noWait       bool
+}
+
+func (r restraints) within(outer restraints) restraints {
+	if r.callAttempts == 0 {
+		r.callAttempts = outer.callAttempts
+	}
+	r.unsafe = r.unsafe || outer.unsafe
+	r.noWait = r.noWait || outer.noWait
+	return r
+}
+
+func (c *config) apply(opts []Option) error {
+	for _, opt := range opts {
+		if opt == nil {
+			return errors.New("retry: nil Option")
+		}
+		if err := opt(c); err != nil {
+			return fmt.Errorf("retry: %w", err)
+		}
+	}
+	return nil
+}
+
+// forCall returns c with a call's options: its context's, then its own.
+func (c *config) forCall(fromContext, own []Option) (*config, error) {
+	if len(fromContext) == 0 && len(own) == 0 {
+		return c, nil
+	}
+	derived := *c
+	derived.perCall = true
+	if err := derived.apply(fromContext); err != nil {
+		return nil, err
+	}
+	return &derived, derived.apply(own)
+}
+
+// classify returns the first opinion among the caller's classifiers, and
+// otherwise the built-in verdict.
+func (c *config) classify(err error) classify.Verdict {
+	for _, classifier := range c.classifiers {
+		if v := classifier(err); v.Class() != classify.None {
+			return v
+		}
+	}
+	return classify.Of(err)
+}

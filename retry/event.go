@@ -1,0 +1,61 @@
+package retry
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/cloudretry/cloudretry/classify"
+	"github.com/cloudretry/cloudretry/ratelimit"
+)
+
+// An EventKind says what an [Event] reports. Later versions may add kinds.
+type EventKind uint8
+
+const (
+	// Succeeded ends a call that worked.
+	Succeeded EventKind = iota + 1
+	// Retrying follows a failed attempt, before the sleep that leads to the next.
+	Retrying
+	// GaveUp ends a call that failed, whether or not it was ever retried.
+	GaveUp
+)
+
+var kindNames = [...]string{"none", "succeeded", "retrying", "gave_up"}
+
+// String returns the name in snake case, such as "gave_up".
+func (k EventKind) String() string {
+	if int(k) < len(kindNames) {
+		return kindNames[k]
+	}
+	return "EventKind(" + strconv.Itoa(int(k)) + ")"
+}
+
+// An Event is what a hook is told. A call gives one [Retrying] for each retry,
+// and then one [Succeeded] or [GaveUp].
+type Event struct {
+	// Kind says what happened, and so which fields are set.
+	Kind EventKind
+	// Key is the call's key.
+	Key ratelimit.Key
+	// Attempts is how many attempts the call has made so far.
+	Attempts int
+	// Queued is how long the latest attempt waited for its turn.
+	Queued time.Duration
+	// Err is the attempt's error for Retrying, and the call's for GaveUp. Its text
+	// may hold URLs and names that do not belong in a log.
+	Err error
+	// Verdict is what Err means.
+	Verdict classify.Verdict
+	// Delay is the sleep that follows Retrying, or [Outcome.RetryAfter] for GaveUp.
+	Delay time.Duration
+	// Stop is why the call gave up.
+	Stop Stop
+}
+
+func (c *call) emit(e Event) {
+	e.Key, e.Attempts, e.Queued = c.key, c.attempts, c.queued
+	c.queued = 0
+	for _, hook := range c.config.hooks {
+		hook(c.ctx, e)
+	}
+}

@@ -1,0 +1,108 @@
+// Package timeout bounds a call without cutting off the stream that it returns.
+//
+// With context.WithTimeout there is no good moment to cancel: on return kills a
+// download that is still being read, and never leaves the context registered
+// with its parent.
+package timeout
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// A Context ends when its time is up, or else once it has been stopped and
+// nothing holds it. It is safe for use by many goroutines.
+type Context struct {
+	context.Context
+	cancel   context.CancelCauseFunc
+	deadline time.Time
+	timer    *time.Timer
+	expired  atomic.Bool
+	holds    atomic.Int32
+	outer    *Context // held for as long as this one lives
+}
+
+type key struct{}
+
+// Start returns a Context that expires after d. The caller must stop it.
+func Start(parent context.Context, d time.Duration) *Context {
+	c := &Context{deadline: time.Now().Add(d), outer: hold(parent)}
+	c.Context, c.cancel = context.WithCancelCause(parent)
+	c.holds.Store(1)
+	c.timer = time.AfterFunc(d, func() {
+		if c.Context.Err() == nil {
+			c.expired.Store(true)
+			c.cancel(context.DeadlineExceeded)
+		}
+	})
+	return c
+}
+
+// Stop disarms the timeout. Call it once.
+func (c *Context) Stop() {
+	c.timer.Stop()
+	c.release()
+}
+
+// Expired reports whether the time ran out. It is false for a nil Context.
+func (c *Context) Expired() bool { return c != nil && c.expired.Load() }
+
+// Active reports whether ctx is under a Context, and so whether Hold matters.
+func Active(ctx context.Context) bool { return ctx.Value(key{}) != nil }
+
+// Hold keeps the Contexts above ctx from ending when they are stopped, until
+// release is called. Further calls of release do nothing.
+func Hold(ctx context.Context) (release func()) { return sync.OnceFunc(hold(ctx).release) }
+
+func hold(ctx context.Context) *Context {
+	c, _ := ctx.Value(key{}).(*Context)
+	for c != nil {
+		n := c.holds.Load()
+		if n == 0 {
+			return nil // it has ended
+		}
+		if c.holds.CompareAndSwap(n, n+1) {
+			break
+		}
+	}
+	return c
+}
+
+func (c *Context) release() {
+	for ; c != nil && c.holds.Add(-1) == 0; c = c.outer {
+		c.cancel(nil)
+	}
+}
+
+// Deadline implements context.Context.
+func (c *Context) Deadline() (time.Time, bool) {
+	if outer, ok := c.Context.Deadline(); ok && outer.Before(c.deadline) {
+		return outer, true
+	}
+	return c.deadline, true
+}
+
+// Err implements context.Context.
+func (c *Context) Err() error {
+	err := c.Context.Err()
+	if err != nil && c.Expired() {
+		return context.DeadlineExceeded
+	}
+	return err
+}
+
+// Value implements context.Context.
+func (c *Context) Value(k any) any {
+	if k == (key{}) {
+		return c
+	}
+	return c.Context.Value(k)
+}
+
+// Binds reports whether the deadline is this Context's own, not its parent's.
+func (c *Context) Binds() bool {
+	deadline, _ := c.Deadline()
+	return deadline.Equal(c.deadline)
+}

@@ -1,0 +1,124 @@
+package retry
+
+import (
+	"context"
+	"time"
+
+	"github.com/cloudretry/cloudretry/budget"
+	"github.com/cloudretry/cloudretry/classify"
+	"github.com/cloudretry/cloudretry/ratelimit"
+	"github.com/cloudretry/cloudretry/retry/internal/inflight"
+	"github.com/cloudretry/cloudretry/retry/internal/sdkcall"
+	"github.com/cloudretry/cloudretry/retry/internal/timeout"
+)
+
+// A call is the state of one Do. It lives on that goroutine's stack.
+type call struct {
+	config     *config
+	restraints restraints
+	key        ratelimit.Key
+	buckets    []ratelimit.Bucket
+	inFlight   *inflight.Table
+	ctx        context.Context
+	timeout    *timeout.Context // ctx again, under WithTimeout
+	sdk        *sdkcall.Call    // nil unless an adapter makes the call
+	enclosing  *frame           // nil unless it is nested in another's attempt
+
+	attempts int
+	queued   time.Duration // before the latest attempt; kept only for hooks
+	receipt  budget.Receipt
+	history  *history // nil until something fails
+}
+
+func (c *call) begin(ctx context.Context, r *Retrier, opts []Option) (err error) {
+	if c.sdk, _ = ctx.(*sdkcall.Call); c.sdk != nil {
+		ctx = c.sdk.Context
+	}
+	fromContext, enclosing := scopeOf(ctx)
+	if c.config, err = r.config.forCall(fromContext, opts); err != nil {
+		return err
+	}
+	c.ctx, c.inFlight, c.enclosing = ctx, &r.inFlight, enclosing
+	c.key, c.restraints = c.config.key, c.config.restraints
+	if enclosing != nil {
+		enclosing.nest()
+		c.restraints = c.restraints.within(enclosing.restraints)
+	}
+	if c.sdk != nil {
+		c.sdk.MaxAttempts = c.maxAttempts(throttleAttempts)
+		if !c.config.callKey {
+			c.key, c.buckets = c.sdk.Key, c.sdk.Buckets
+		}
+	}
+	if c.config.timeout > 0 {
+		c.timeout = timeout.Start(ctx, c.config.timeout)
+		c.ctx = c.timeout
+	}
+	return nil
+}
+
+// end runs however the call ends, a panic included.
+func (c *call) end() {
+	c.receipt.Refund() // of a retry that never ran
+	if c.timeout != nil {
+		c.timeout.Stop()
+	}
+}
+
+// run is the loop: wait for the limiter, call, classify, report, and then stop
+// or sleep.
+func (c *call) run(op func(context.Context) error) error {
+	for {
+		failed, refusal := c.attempt(op)
+		if refusal != nil {
+			return c.turnedAway(refusal)
+		}
+		if failed == nil {
+			if c.config.hooks != nil {
+				c.emit(Event{Kind: Succeeded})
+			}
+			return nil
+		}
+		if c.ctx.Err() != nil {
+			return c.interrupted(failed)
+		}
+		c.remember(failed)
+		delay, stop := c.decide(failed)
+		if stop != 0 {
+			return c.giveUp(stop, delay, nil)
+		}
+		c.emit(Event{Kind: Retrying, Verdict: failed.verdict, Err: failed.err, Delay: delay})
+		sleep(c.ctx, delay)
+	}
+}
+
+// sleep returns after d, or when ctx ends. The next attempt checks which.
+func sleep(ctx context.Context, d time.Duration) {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+	case <-ctx.Done():
+	}
+}
+
+// A history is what a call remembers of its failures.
+type history struct {
+	since    time.Time // the first
+	last     *failure
+	quota    error         // an earlier quota error, which throttles tend to hide
+	quickest time.Duration // the shortest attempt that was timed
+	tallies  []*tally
+	custom   Backoff // from WithBackoff
+}
+
+func (c *call) remember(f *failure) {
+	if c.history == nil {
+		c.history = &history{since: time.Now(), quickest: f.took}
+	}
+	h := c.history
+	if h.last != nil && h.last.verdict.Class() == classify.QuotaExhausted {
+		h.quota = h.last.err
+	}
+	h.last, h.quickest = f, min(h.quickest, f.took)
+}

@@ -1,0 +1,204 @@
+package retry
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"time"
+
+	"github.com/cloudretry/cloudretry/budget"
+	"github.com/cloudretry/cloudretry/classify"
+	"github.com/cloudretry/cloudretry/ratelimit"
+)
+
+// An Option tunes a [Retrier] when given to [New], and one call when given to
+// [Retrier.Do] or put on a context with [WithOptions].
+type Option func(*config) error
+
+// WithAttempts sets the most attempts that a call makes, the first included, so
+// 1 means no retry. It must be at least 1, or [Unlimited]. By default a call
+// makes 13 when throttled and 4 for other passing failures.
+//
+// A reason with a schedule of its own follows that instead, except that a call's
+// WithAttempts also bounds the Retrier's schedules. Given to Do, it holds for
+// the SDK calls inside as well.
+func WithAttempts(n int) Option {
+	return func(c *config) error {
+		if n < 1 {
+			return fmt.Errorf("WithAttempts: must be at least 1, got %d", n)
+		}
+		if c.perCall {
+			c.callAttempts = n
+		} else {
+			c.attempts = n
+		}
+		return nil
+	}
+}
+
+// WithTimeout bounds the whole call: attempts, sleeps and queueing. It must be
+// above zero. By default only the context bounds it. Unlike a context's
+// deadline, it spares a body that an installed SDK client is still streaming
+// when the call returns.
+func WithTimeout(d time.Duration) Option {
+	return func(c *config) error {
+		c.timeout = d
+		return positive("WithTimeout", d)
+	}
+}
+
+// WithAttemptTimeout bounds each attempt, not counting its time in the queue.
+// One that runs out is retried as [classify.Network]. It must be above zero, and
+// by default there is none. Like [WithTimeout], it spares a streamed body.
+func WithAttemptTimeout(d time.Duration) Option {
+	return func(c *config) error {
+		c.attemptTimeout = d
+		return positive("WithAttemptTimeout", d)
+	}
+}
+
+// WithMaxHint sets the longest wait hint that a call sleeps through. On a longer
+// one it stops with [StopHint]. It must be above zero; the default is 10 minutes.
+func WithMaxHint(d time.Duration) Option {
+	return func(c *config) error {
+		c.maxHint = d
+		return positive("WithMaxHint", d)
+	}
+}
+
+func positive(option string, d time.Duration) error {
+	if d <= 0 {
+		return fmt.Errorf("%s: must be above zero, got %v", option, d)
+	}
+	return nil
+}
+
+// WithBackoff replaces the delays of the default schedules, which are
+// exponential with jitter. The factory must not be nil. It is called at a call's
+// first retry, and must return a new policy each time:
+//
+//	retry.WithBackoff(func() retry.Backoff { return backoff.NewConstantBackOff(time.Second) })
+func WithBackoff[B Backoff](factory func() B) Option {
+	return func(c *config) error {
+		if factory == nil {
+			return errors.New("WithBackoff: nil factory")
+		}
+		c.backoff = func() Backoff { return factory() }
+		return nil
+	}
+}
+
+// WithSchedule says how to retry errors with the given reason, which can be any
+// of classify's. Its retries are free of the budget. The package documentation
+// lists the default schedules, and [Schedule] the valid values.
+func WithSchedule(reason classify.Reason, s Schedule) Option {
+	return func(c *config) error {
+		if reason.Class() == classify.None {
+			return fmt.Errorf("WithSchedule: %v is not a reason for failing", reason)
+		}
+		if err := s.validate(); err != nil {
+			return fmt.Errorf("WithSchedule(%v): %w", reason, err)
+		}
+		schedules := make(map[classify.Reason]ownSchedule, len(c.schedules)+1)
+		maps.Copy(schedules, c.schedules)
+		schedules[reason] = ownSchedule{s, c.perCall}
+		c.schedules = schedules
+		return nil
+	}
+}
+
+// WithClassifier asks classifier, which must not be nil, ahead of those given
+// before it and of [classify.Of], the default.
+func WithClassifier(classifier classify.Classifier) Option {
+	return func(c *config) error {
+		if classifier == nil {
+			return errors.New("WithClassifier: nil classifier")
+		}
+		c.classifiers = append([]classify.Classifier{classifier}, c.classifiers...)
+		return nil
+	}
+}
+
+// WithLimiter paces calls with limiter: one with hard caps, say, or one that
+// several Retriers share. nil switches pacing off, and retries of throttled
+// calls then draw on the budget. By default a Retrier has a limiter of its own.
+func WithLimiter(limiter *ratelimit.Limiter) Option {
+	return func(c *config) error {
+		c.limiter = limiter
+		return nil
+	}
+}
+
+// WithBudget pays for retries out of b: a tuned one, or one that several
+// Retriers share. nil switches the budget off. By default a Retrier has a budget
+// of its own.
+func WithBudget(b *budget.Budget) Option {
+	return func(c *config) error {
+		c.budget = b
+		return nil
+	}
+}
+
+// WithKey names the limiter's bucket for the call; the key's Service also names
+// its account in the budget. Any key is valid, and the default is the zero one.
+// An installed SDK client names its own keys, unless the call's context has this
+// option.
+func WithKey(key ratelimit.Key) Option {
+	return func(c *config) error {
+		c.key, c.callKey = key, c.perCall
+		return nil
+	}
+}
+
+// WithMaxInFlight caps the attempts in progress for each key, for providers that
+// limit concurrency rather than rate. It must be at least 1, and by default
+// there is no cap. Nested calls cannot deadlock on it: one with the key of an
+// enclosing call borrows that call's place, and one whose wait could never end
+// goes over the cap.
+func WithMaxInFlight(n int) Option {
+	return func(c *config) error {
+		if n < 1 {
+			return fmt.Errorf("WithMaxInFlight: must be at least 1, got %d", n)
+		}
+		c.maxInFlight = n
+		return nil
+	}
+}
+
+// WithHook adds a function, which must not be nil, to be told of every [Event].
+// It runs on the calling goroutine with no lock held, so it must be quick and
+// safe for use by many goroutines. By default there is none.
+func WithHook(hook func(context.Context, Event)) Option {
+	return func(c *config) error {
+		if hook == nil {
+			return errors.New("WithHook: nil hook")
+		}
+		c.hooks = append(slices.Clip(c.hooks), hook)
+		return nil
+	}
+}
+
+// UnsafeToRepeat declares that running the call twice would do harm. It is then
+// repeated only when it surely did not run: after [classify.Rate],
+// [classify.ClockSkew] or a failure to connect. Given to Do, it holds for the
+// SDK calls inside as well. By default calls are taken to be safe.
+func UnsafeToRepeat() Option {
+	return func(c *config) error {
+		c.unsafe = true
+		return nil
+	}
+}
+
+// NoWait is for reconcilers, which requeue rather than sleep. A call makes one
+// attempt at most, and is refused where it would have queued. Where a wait was
+// due, it stops with [StopNoWait], and [Outcome.RetryAfter] says when to come
+// back. Given to Do, it holds for the SDK calls inside as well. By default calls
+// wait.
+func NoWait() Option {
+	return func(c *config) error {
+		c.noWait = true
+		return nil
+	}
+}

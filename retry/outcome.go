@@ -1,0 +1,126 @@
+package retry
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/cloudretry/cloudretry/classify"
+	"github.com/cloudretry/cloudretry/internal/azreply"
+)
+
+// A Stop says why the loop gave up. The zero Stop means that it has not. Later
+// versions may add values.
+type Stop uint8
+
+// The reasons for giving up.
+const (
+	StopFinal    Stop = iota + 1 // no schedule retries the last error
+	StopAttempts                 // the attempts are used up, or the Backoff ended
+	StopTimeout                  // WithTimeout or a Schedule's For ran out
+	StopDeadline                 // the context's deadline has passed, or is too near
+	StopCanceled                 // the context was cancelled
+	StopBudget                   // the retry budget is empty
+	StopHint                     // the provider asked for a wait above WithMaxHint
+	StopRefused                  // the queue is full, or the provider throttles every request
+	StopNoWait                   // the call would have had to wait, under NoWait
+	StopUnsafe                   // the call is unsafe to repeat, or its SDK cannot or will not resend it
+	StopNested                   // a loop inside the attempt had given up already
+)
+
+var stopNames = [...]string{
+	"none", "final", "attempts", "timeout", "deadline", "canceled", "budget", "hint", "refused", "no_wait", "unsafe", "nested",
+}
+
+// String returns the name in snake case, without "Stop": "budget", "no_wait".
+func (s Stop) String() string {
+	if int(s) < len(stopNames) {
+		return stopNames[s]
+	}
+	return "Stop(" + strconv.Itoa(int(s)) + ")"
+}
+
+// An Outcome is how a call ended in failure.
+type Outcome struct {
+	// Stop is why the loop gave up.
+	Stop Stop
+	// Attempts is how many it made: 0 if the first was refused.
+	Attempts int
+	// RetryAfter is the wait that was due and not served, or 0. It is when to come
+	// back.
+	RetryAfter time.Duration
+}
+
+// OutcomeOf returns the outcome of the call that returned err, through any
+// wrapping, and for errors of installed SDK clients too. It reports false for an
+// error that came back unchanged because no retry was due.
+func OutcomeOf(err error) (Outcome, bool) {
+	var e *loopError
+	if errors.As(err, &e) || errors.As(azreply.From(err), &e) {
+		return e.outcome, true
+	}
+	return Outcome{}, false
+}
+
+// gaveUp reports whether a loop around this one would only multiply attempts.
+func (o Outcome) gaveUp() bool { return o.Stop != StopFinal }
+
+// A loopError is the one error type of the loop.
+type loopError struct {
+	outcome  Outcome
+	verdict  classify.Verdict
+	err      error // the last failure; nil if no attempt had one of its own
+	obstacle error // the context's error or the limiter's refusal, or nil
+	quota    error // an earlier quota error, or nil
+}
+
+// orBare returns e, or the error inside it if the loop has nothing to add.
+func (e *loopError) orBare() error {
+	if e.outcome.Attempts > 1 {
+		return e
+	}
+	switch e.outcome.Stop {
+	case StopFinal, StopAttempts, StopUnsafe, StopNested:
+		return e.err
+	case StopCanceled, StopDeadline:
+		if e.err == nil && e.verdict.Reason == classify.Canceled {
+			return e.obstacle
+		}
+	default:
+	}
+	return e
+}
+
+// Error puts the verdict's tag first, so that the text classifies as e does.
+func (e *loopError) Error() string {
+	var b strings.Builder
+	noun := "attempts"
+	if e.outcome.Attempts == 1 {
+		noun = "attempt"
+	}
+	fmt.Fprintf(&b, "retry: gave up after %d %s (%v) [%v/%v", e.outcome.Attempts, noun, e.outcome.Stop, e.verdict.Class(), e.verdict.Reason)
+	if e.verdict.RetryAfter > 0 {
+		fmt.Fprintf(&b, ", retry after %v", e.verdict.RetryAfter.Round(time.Millisecond))
+	}
+	b.WriteString("]")
+	if e.obstacle != nil {
+		fmt.Fprintf(&b, ": %v", e.obstacle)
+	}
+	if e.err != nil {
+		fmt.Fprintf(&b, ": %v", e.err)
+	}
+	if e.quota != nil {
+		fmt.Fprintf(&b, "; earlier: %v", e.quota)
+	}
+	return b.String()
+}
+
+func (e *loopError) Unwrap() []error {
+	return slices.DeleteFunc([]error{e.err, e.obstacle, e.quota}, func(err error) bool { return err == nil })
+}
+
+// Verdict is what classify.Of honours.
+func (e *loopError) Verdict() classify.Verdict { return e.verdict }

@@ -1,0 +1,54 @@
+package retry
+
+import (
+	"context"
+	"fmt"
+
+	"github.com/cloudretry/cloudretry/classify"
+)
+
+// ErrNotReady is in the chain of the error from a [Poll] that gave up while its
+// check still said "not yet". Its reason is [classify.Dependency].
+var ErrNotReady error = notReadyError{}
+
+type notReadyError struct{}
+
+func (notReadyError) Error() string { return "not ready" }
+
+func (notReadyError) Verdict() classify.Verdict {
+	return classify.Verdict{Reason: classify.Dependency, Rule: "poll"}
+}
+
+// Poll calls check on the schedule s until it reports that its result is ready,
+// and returns the last result that it saw.
+//
+// An error whose reason is dependency, propagation or busy counts as "not yet".
+// To say that another error will pass, give it one of those reasons with
+// [classify.Mark] or [WithClassifier], or schedule its own with [WithSchedule];
+// s.For bounds the wait in every case. Other errors are handled as in
+// [Retrier.Do].
+func Poll[T any](ctx context.Context, r *Retrier, s Schedule, check func(context.Context) (result T, ready bool, err error), opts ...Option) (T, error) {
+	if check == nil {
+		var zero T
+		return zero, errNoOperation
+	}
+	polling := func(c *config) error {
+		if err := s.validate(); err != nil {
+			return fmt.Errorf("the Schedule of Poll: %w", err)
+		}
+		c.poll = &s
+		return nil
+	}
+	return Value(ctx, r, func(ctx context.Context) (T, error) {
+		result, ready, err := check(ctx)
+		if err == nil && !ready {
+			err = ErrNotReady
+		}
+		return result, err
+	}, append([]Option{polling}, opts...)...)
+}
+
+// pending reports whether a reason means that the awaited state is still to come.
+func pending(reason classify.Reason) bool {
+	return reason == classify.Dependency || reason == classify.Propagation || reason == classify.Busy
+}

@@ -1,0 +1,101 @@
+package retry
+
+import (
+	"context"
+	"errors"
+
+	"github.com/cloudretry/cloudretry/budget"
+	"github.com/cloudretry/cloudretry/ratelimit"
+	"github.com/cloudretry/cloudretry/retry/internal/inflight"
+)
+
+// A Retrier paces calls and repeats those that can still succeed. Make one with
+// [New] for each cloud account, and share it between all goroutines and clients.
+// It starts no goroutine and needs no closing.
+type Retrier struct {
+	config   *config
+	inFlight inflight.Table
+}
+
+// New returns a Retrier. With no options it has both clouds' classifiers, a
+// limiter that learns the provider's rates, and a retry budget. The error names
+// the option that makes no sense.
+func New(opts ...Option) (*Retrier, error) {
+	limiter, err := ratelimit.New()
+	if err != nil {
+		return nil, err
+	}
+	funds, err := budget.New()
+	if err != nil {
+		return nil, err
+	}
+	c := &config{limiter: limiter, budget: funds, maxHint: defaultMaxHint}
+	if err := c.apply(opts); err != nil {
+		return nil, err
+	}
+	return &Retrier{config: c}, nil
+}
+
+// Do calls op until it succeeds or another attempt would be of no use. op must
+// use the context that it is given, which is good only until Do returns. The
+// options apply to this call, on top of the Retrier's.
+//
+// An error that was not due for a retry comes back unchanged. Any other comes
+// back wrapped: [errors.As] still finds op's last error, [errors.Is] the
+// context's, and [OutcomeOf] says why the loop stopped.
+func (r *Retrier) Do(ctx context.Context, op func(context.Context) error, opts ...Option) error {
+	switch {
+	case r == nil || r.config == nil:
+		return errNoRetrier
+	case ctx == nil:
+		return errors.New("retry: nil Context")
+	case op == nil:
+		return errNoOperation
+	}
+	var c call
+	if err := c.begin(ctx, r, opts); err != nil {
+		return err
+	}
+	defer c.end()
+	return c.run(op)
+}
+
+// Value is [Retrier.Do] for an operation with a result. It returns that of the
+// last attempt.
+func Value[T any](ctx context.Context, r *Retrier, op func(context.Context) (T, error), opts ...Option) (T, error) {
+	var v T
+	if op == nil {
+		return v, errNoOperation
+	}
+	err := r.Do(ctx, func(ctx context.Context) (err error) {
+		v, err = op(ctx)
+		return err
+	}, opts...)
+	return v, err
+}
+
+var (
+	errNoRetrier   = errors.New("retry: the Retrier is nil or was not made by New")
+	errNoOperation = errors.New("retry: nil operation")
+)
+
+// A Snapshot is the state of a Retrier's limiter and budget at one moment.
+type Snapshot struct {
+	// Buckets holds each bucket's rate and queue, sorted by key.
+	Buckets []ratelimit.State
+	// Budget holds the retries that are left.
+	Budget budget.State
+}
+
+// Snapshot returns the present state, for a debug page or a gauge.
+func (r *Retrier) Snapshot() Snapshot {
+	var s Snapshot
+	if r == nil || r.config == nil {
+		return s
+	}
+	if r.config.limiter != nil {
+		s.Buckets = r.config.limiter.Snapshot()
+	}
+	s.Budget = r.config.budget.Snapshot()
+	return s
+}

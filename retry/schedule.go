@@ -1,0 +1,116 @@
+package retry
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"math"
+	"math/rand/v2"
+	"time"
+
+	"github.com/cenkalti/backoff/v4"
+
+	"github.com/cloudretry/cloudretry/classify"
+)
+
+// Unlimited, as a number of attempts, leaves it to time, the context and the
+// budget to end the call.
+const Unlimited = math.MaxInt
+
+// A Schedule says how often and how far apart to try. It needs Attempts or For,
+// and ends at whichever comes first; the zero Schedule is not valid. No field
+// may be negative.
+//
+// Delays double from Initial, each drawn within half of its value either way,
+// and never exceed Max unless the provider asks for more. The last is cut short,
+// for a final try before For or the context's deadline runs out.
+type Schedule struct {
+	// Attempts is the most attempts, the first included: 1 means no retry, and 0
+	// leaves it to For.
+	Attempts int
+	// For is how long to go on after the first failure. 0 leaves it to Attempts.
+	For time.Duration
+	// Initial is the first delay. 0 means one second, or Max if that is less.
+	Initial time.Duration
+	// Max is the longest delay, from Initial to a year. 0 means 30 seconds, or
+	// Initial if that is more.
+	Max time.Duration
+}
+
+// A Backoff gives the delays between attempts; a negative one ends the call.
+// Every policy of github.com/cenkalti/backoff/v4 is one.
+type Backoff interface {
+	NextBackOff() time.Duration
+	Reset()
+}
+
+const (
+	defaultInitial = time.Second
+	defaultMax     = 30 * time.Second
+	// longestDelay keeps the arithmetic far from overflow.
+	longestDelay = 365 * 24 * time.Hour
+	// jitter is the share by which a delay varies either way.
+	jitter = 0.5
+	// hintJitter is the most that is added to a wait hint, as a share of it, so
+	// that calls told the same time do not all come back at once.
+	hintJitter = 0.1
+	// throttleAttempts is what kops found that it needs to finish a teardown.
+	throttleAttempts = 13
+)
+
+// defaultSchedule returns the schedule of a reason that has none of its own, and
+// the reason under which its attempts are counted. It reports false for a reason
+// that is not retried.
+func defaultSchedule(reason classify.Reason) (Schedule, classify.Reason, bool) {
+	switch reason {
+	case classify.Network, classify.Server, classify.ClockSkew:
+		// A fault that three more tries do not outlast is an outage.
+		return Schedule{Attempts: 4, Initial: 100 * time.Millisecond, Max: 20 * time.Second}, classify.Network, true
+	case classify.Busy, classify.Propagation, classify.Concurrency:
+		// Locks and replication take seconds.
+		return Schedule{Attempts: 4, Initial: time.Second, Max: defaultMax}, classify.Busy, true
+	case classify.Rate:
+		// The limiter does the real waiting. These delays tell when it has too few
+		// calls to learn from, or is off.
+		return Schedule{Attempts: throttleAttempts, Initial: 200 * time.Millisecond, Max: 20 * time.Second}, classify.Rate, true
+	default:
+		return Schedule{}, reason, false
+	}
+}
+
+func (s Schedule) validate() error {
+	switch {
+	case s.Attempts < 0 || s.For < 0 || s.Initial < 0 || s.Max < 0:
+		return fmt.Errorf("no field may be negative, got %+v", s)
+	case s.Attempts == 0 && s.For == 0:
+		return errors.New("needs Attempts or For; use Attempts: retry.Unlimited to go on until the context ends")
+	case s.Max != 0 && s.Max < s.Initial:
+		return fmt.Errorf("the Max of %v is less than the Initial of %v", s.Max, s.Initial)
+	case max(s.Initial, s.Max) > longestDelay:
+		return fmt.Errorf("delays may be a year at most, got %v", max(s.Initial, s.Max))
+	}
+	return nil
+}
+
+// delays returns a fresh policy for s.
+func (s Schedule) delays() Backoff {
+	// The policy adds jitter after its cap. A lower cap keeps the jitter and still
+	// leaves every delay within Max.
+	ceiling := time.Duration(float64(cmp.Or(s.Max, max(defaultMax, s.Initial))) / (1 + jitter))
+	return backoff.NewExponentialBackOff(
+		backoff.WithInitialInterval(min(cmp.Or(s.Initial, defaultInitial), ceiling)),
+		backoff.WithMaxInterval(ceiling),
+		backoff.WithMultiplier(2),
+		backoff.WithRandomizationFactor(jitter),
+		backoff.WithMaxElapsedTime(0),
+	)
+}
+
+// atLeast returns delay, or a little more than hint if that is longer.
+func atLeast(delay, hint time.Duration) time.Duration {
+	if hint <= delay {
+		return delay
+	}
+	extra := time.Duration(rand.Float64() * hintJitter * float64(hint))
+	return hint + min(extra, math.MaxInt64-hint)
+}
