@@ -33,6 +33,9 @@ var awsFormats = []format{
 func readV2(t text, m []int) Verdict {
 	start := m[0]
 	rest := t.slice(start, len(t.flat))
+	if end := t.lineEnd(m[1]); end < len(t.flat) && isWhole(t.flat[start:end]) {
+		rest = t.slice(start, end) // the lines below are other errors
+	}
 	reply := v2Reply.FindStringSubmatchIndex(rest.flat)
 	calls := rest.flat
 	if reply != nil {
@@ -61,6 +64,12 @@ func readV2(t text, m []int) Verdict {
 	v := readSystem(rest.flat)
 	v.Status = c.Status
 	return v
+}
+
+// isWhole reports whether a line tells why a call got no reply, and does not
+// lead on to the next.
+func isWhole(line string) bool {
+	return !strings.HasSuffix(line, ",") && !strings.HasSuffix(line, ":") && readSystem(line).Reason != 0
 }
 
 // messageAt returns the message that starts at position i. It ends with its

@@ -127,6 +127,10 @@ func azureVerdict(r Reply, body faults) Verdict {
 		f.service = cosmos
 	}
 
+	if body.page {
+		r.Code = "" // azcore takes one from any <code> element
+	}
+
 	// The status describes the outermost fault. That is the body's first,
 	// unless the reply has a code of its own.
 	top := &fault{code: r.Code, message: r.Message, inner: body.list}

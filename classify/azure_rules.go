@@ -73,6 +73,7 @@ var azureMessages = []rule{
 		| allocation failed | not accepting ... new | subscriptions are restricted from provisioning`},
 	{is: Capacity, was: anyOf(Server), says: `resource is not available in the location`},
 	{is: Rate, was: anyOf(Server), says: `over the account limit`},
+	{is: Rate, was: refused, says: `cloud provider throttled | cloud provider rate limited`}, // by its own limiter
 	{is: Propagation, was: refused, says: `replication delay | does not exist in the directory
 		| credentials in serviceprincipalprofile were invalid`},
 	{is: Dependency, was: refused, says: `disk ... already owned by | blob is already in use | may take a few minutes`},

@@ -15,12 +15,12 @@ var azcoreHead = regexp.MustCompile(`(?:\b([A-Z]{3,6}) (https?://\S+) |Request i
 var azureFormats = []format{
 	// ClientSecretCredential authentication failed. …
 	{fromAzure, "Credential", regexp.MustCompile(`\b(?:Default|Chained|Client|Managed|Workload|Environment|Azure|Interactive|Device|Username|OnBehalf)` +
-		`\w*Credential(?: authentication failed|: | can't acquire)`), readCredential},
+		`\w*Credential(?:(?::.*?)? authentication failed.*?RESPONSE | authentication failed|: | can't acquire)`), readCredential},
 	// PUT https://… ---- RESPONSE 409: 409 Conflict ERROR CODE: Code ---- body ----
 	{fromAzure, "RESPONSE ", azcoreHead, readAzcoreAt},
 	{fromAzure, "ERROR CODE: ", azcoreHead, readAzcoreAt},
 	// network.SubnetsClient#Delete: Failure sending request: StatusCode=400 -- Original Error: Code="…" Message="…"
-	{fromAzure, "StatusCode=", regexp.MustCompile(`#(\w+): [^=]{0,1000}StatusCode=(\d+)`), readAutorest},
+	{fromAzure, "StatusCode=", regexp.MustCompile(`\b\w+\.\w+#(\w+): .*?StatusCode=(\d+)`), readAutorest},
 	// hashicorp/go-azure-sdk: unexpected status 409 (409 Conflict) with error: Code: message
 	{fromAzure, "unexpected status ", regexp.MustCompile(`unexpected status (\d{3})(?: \([^)]*\))? (?:with (?:OData )?error: (?:([\w.]+): )?|with response: |received with no body)`), readHashiCorp},
 	// A fault by itself: Status=429 Code="…" Message="…", or the JSON of one.
@@ -81,7 +81,7 @@ func readAutorest(t text, m []int) Verdict {
 		r.Operation = ""
 	}
 	v := readAzureTail(t, m[0], m[1], r)
-	if strings.Contains(t.flat[m[0]:], "adal: ") || r.Operation == "WithAuthorization" {
+	if r.Operation == "WithAuthorization" && (r.Status != 0 || v.Reason == Unknown) {
 		return asTokenFailure(v)
 	}
 	return v
@@ -131,7 +131,9 @@ func readAzureTail(t text, start, tail int, r Reply) Verdict {
 	body := parseFaults(rest)
 	if r.Code == "" && len(body.list) == 0 {
 		// No service is quoted, so the cause may be the network or the caller.
-		if v := readSystem(rest); v.Reason != 0 && r.Status < http.StatusMultipleChoices || v.Reason == Canceled && r.Status != http.StatusTooManyRequests {
+		// autorest prints its last status beside the deadline that ended its retries.
+		v := readSystem(rest)
+		if v.Reason != 0 && r.Status < http.StatusMultipleChoices || v.Reason == Canceled && r.Status != http.StatusTooManyRequests {
 			v.Status = r.Status
 			return v
 		}

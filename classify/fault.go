@@ -17,6 +17,7 @@ type fault struct {
 type faults struct {
 	list   []*fault
 	failed bool   // it has an error object, or a status of Failed or Canceled
+	page   bool   // it is HTML, from some gateway
 	prose  string // the body, if it is plain text
 }
 
@@ -74,8 +75,11 @@ func parseXMLFault(body string) faults {
 		}
 		return ""
 	}
+	if hasPrefixFold(body, "<html") || hasPrefixFold(body, "<!doctype html") {
+		return faults{page: true}
+	}
 	code := element("Code")
-	if code == "" || code != leadingCode(code) || hasPrefixFold(body, "<html") || hasPrefixFold(body, "<!doctype") {
+	if code == "" || code != leadingCode(code) {
 		return faults{}
 	}
 	message := element("Message") + " " + element("AuthenticationErrorDetail")
@@ -100,7 +104,7 @@ func (s *faultScanner) scan() {
 			s.push()
 		case c == '}':
 			s.pop()
-		case c == '"' && s.reading != nil && endsValue(s.text[i+1:]):
+		case c == '"' && s.reading != nil && i >= s.start && endsValue(s.text[i+1:]):
 			s.endMessage(i)
 		case isAlnum(c) || c == '_':
 			i = s.scanKey(i) - 1

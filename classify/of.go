@@ -42,6 +42,9 @@ const (
 // read returns the verdict on the first error in err's tree that has one of
 // the wanted origins, or the zero Verdict.
 func read(err error, want origin) Verdict {
+	if err == nil {
+		return Verdict{}
+	}
 	w := walk{want: want}
 	v := w.chain(err, clues{})
 	if v.Reason == 0 && w.forked && !w.typed && w.links <= maxLinks {

@@ -4,6 +4,7 @@ import (
 	"context"
 	"crypto/tls"
 	"crypto/x509"
+	"errors"
 	"io"
 	"net"
 	"net/url"
@@ -74,12 +75,18 @@ func systemReason(err error) (Reason, string) {
 			return Network, "timeout"
 		}
 	}
-	// Package net has a cancellation error of its own, which only Is gives away.
-	if e, ok := err.(interface{ Is(error) bool }); err == context.Canceled || ok && e.Is(context.Canceled) {
+	if isCanceled(err) {
 		return Canceled, "context"
 	}
 	if err == io.ErrUnexpectedEOF {
 		return Network, "connection"
 	}
 	return 0, ""
+}
+
+// isCanceled reports whether err itself is [context.Canceled], or the stand-in
+// that package net has for it.
+func isCanceled(err error) bool {
+	next, members := unwrap(err)
+	return next == nil && members == nil && errors.Is(err, context.Canceled)
 }

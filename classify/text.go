@@ -113,6 +113,7 @@ func firstFormat(t text) (first *format, match []int) {
 	for i := range formats {
 		if m := formats[i].find(t); m != nil && (first == nil || m[0] < match[0]) {
 			first, match = &formats[i], m
+			t = t.slice(0, nextError(t, m[1])) // no need to search the errors after it
 		}
 	}
 	return first, match

@@ -7,8 +7,8 @@ import (
 )
 
 // words are a message made ready for phrases: in lower case, without
-// punctuation, and with one space after each word. A URL or a short quotation
-// is a name that somebody chose, and is replaced by the word "_".
+// punctuation, and with one space after each word. A URL, a long path or a
+// short quotation is a name that somebody chose, and becomes the word "_".
 type words []byte
 
 // appendWords appends the words of s to w.
@@ -29,6 +29,8 @@ func appendWords(w words, s string) words {
 			for i < len(s) && s[i] > ' ' && s[i] != '"' {
 				i++
 			}
+			word = "_"
+		} else if len(word) > maxWord {
 			word = "_"
 		}
 		for _, c := range []byte(word) {
@@ -90,6 +92,7 @@ type phrase struct {
 }
 
 const (
+	maxWord   = 48 // bytes in a word that is not a path or an ID
 	maxGap    = 96 // bytes that "..." stands for
 	maxEnding = 3  // letters in an ending
 )

@@ -1,0 +1,5 @@
+package classify
+
+// ReadText is the text parser without the recovery in [Of], which would hide
+// its panics from the fuzzer.
+func ReadText(s string) Verdict { return readText(s, anywhere) }
