@@ -1,0 +1,93 @@
+package awsretry
+
+import (
+	"context"
+	"errors"
+	"fmt"
+
+	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
+	sdkretry "github.com/aws/aws-sdk-go-v2/aws/retry"
+	"github.com/aws/smithy-go/middleware"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
+
+	"github.com/cloudretry/cloudretry/ratelimit"
+	"github.com/cloudretry/cloudretry/retry"
+	"github.com/cloudretry/cloudretry/retry/internal/sdkcall"
+)
+
+var errNoRetrier = errors.New("awsretry: Install was given a nil Retrier")
+
+// A call is the step that runs the retry loop, and the state of the one SDK call
+// whose stack it is in.
+type call struct {
+	retrier *retry.Retrier
+	stack   *middleware.Stack
+	sdkStep *sdkretry.Attempt // the step that this one replaced
+	input   inputStep
+	wire    wireStep
+
+	loop     sdkcall.Call
+	buckets  [2]ratelimit.Bucket // backs loop.Buckets
+	attempts int
+	label    *label // nil until an attempt fails
+}
+
+// ID implements middleware.FinalizeMiddleware.
+func (*call) ID() string { return retryID }
+
+// HandleFinalize implements middleware.FinalizeMiddleware. Credentials, endpoint
+// and signature all come after it, so no wait makes them stale.
+func (c *call) HandleFinalize(ctx context.Context, in middleware.FinalizeInput, next middleware.FinalizeHandler) (
+	out middleware.FinalizeOutput, metadata middleware.Metadata, err error,
+) {
+	service, action := awsmiddleware.GetServiceID(ctx), awsmiddleware.GetOperationName(ctx)
+	request, ok := in.Request.(*smithyhttp.Request)
+	if !ok || !c.callsService(service, action) {
+		return c.sdkStep.HandleFinalize(ctx, in, next)
+	}
+	if c.retrier == nil {
+		return out, metadata, errNoRetrier
+	}
+
+	c.loop.Context, c.attempts, c.label = ctx, 0, nil
+	c.loop.Key, c.loop.Buckets = route(service, awsmiddleware.GetRegion(ctx), action, c.input.params, c.buckets[:0])
+	once := c.singleShot()
+	err = c.retrier.Do(&c.loop, func(ctx context.Context) (err error) {
+		if out, metadata, err = c.attempt(ctx, once, request, next); err == nil {
+			return nil
+		}
+		c.loop.Reply = c.reply(ctx, request, err)
+		if c.label == nil {
+			c.label = &label{service: service, action: action}
+		}
+		return c.label.attach(err)
+	})
+	return out, metadata, c.label.detach(err)
+}
+
+// callsService reports whether the stack is a service client's. The clients for
+// instance metadata and container credentials get a Config's API options too,
+// but they talk to this host and have retry rules of their own. Their context
+// names no call, or else the one that needs the credentials.
+func (c *call) callsService(service, action string) bool {
+	return action == c.stack.ID() && service != ""
+}
+
+// attempt sends a copy of request.
+func (c *call) attempt(ctx context.Context, once *sdkretry.Attempt, request *smithyhttp.Request, next middleware.FinalizeHandler) (
+	middleware.FinalizeOutput, middleware.Metadata, error,
+) {
+	c.attempts++
+	c.wire.reached = false
+	if c.attempts > 1 {
+		if err := request.RewindStream(); err != nil {
+			return middleware.FinalizeOutput{}, middleware.Metadata{}, fmt.Errorf("failed to rewind transport stream for retry, %w", err)
+		}
+		next = numbered{next, c.attempts}
+	}
+	out, metadata, err := once.HandleFinalize(ctx, middleware.FinalizeInput{Request: request}, next)
+	if err != nil {
+		c.wire.release()
+	}
+	return out, metadata, err
+}

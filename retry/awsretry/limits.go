@@ -1,0 +1,145 @@
+package awsretry
+
+import "github.com/cloudretry/cloudretry/ratelimit"
+
+// The documented limits are an account's defaults. They can be raised, and other
+// programs draw on them too, so the limiter takes them only as first guesses.
+
+// limit takes its arguments in the order of AWS's tables: the bucket's size, then
+// its refill each second.
+func limit(burst int, rate float64) ratelimit.Limit {
+	return ratelimit.Limit{Rate: rate, Burst: burst}
+}
+
+// perSecond is a limit that AWS gives without a size. One second's worth is the
+// least that the figure allows.
+func perSecond(rate float64) ratelimit.Limit { return limit(max(int(rate), 1), rate) }
+
+// The buckets that all of a service's actions draw on, besides their own. The
+// sources are those of elbGroup and route53Limit.
+var (
+	elbAccount     = limit(40, 10)
+	route53Account = limit(50, 10)
+)
+
+// elbGroup returns the category of an action in either version of the API. The
+// versions do not share buckets.
+//
+// Source: Elastic Load Balancing User Guide, "Request throttling for the Elastic
+// Load Balancing API".
+func elbGroup(action string) group {
+	switch action {
+	case "RegisterTargets", "DeregisterTargets", "RegisterInstancesWithLoadBalancer", "DeregisterInstancesFromLoadBalancer":
+		return group{"registration", limit(20, 4)}
+	case "CreateLoadBalancer", "SetSubnets", "AttachLoadBalancerToSubnets", "DetachLoadBalancerFromSubnets",
+		"EnableAvailabilityZonesForLoadBalancer", "DisableAvailabilityZonesForLoadBalancer":
+		return group{"resource-intensive", limit(10, 0.2)}
+	case "CreateTrustStore", "ModifyTrustStore", "DeleteTrustStore", "DeleteSharedTrustStoreAssociation",
+		"AddTrustStoreRevocations", "RemoveTrustStoreRevocations":
+		return group{"trust-store-writes", limit(10, 0.2)}
+	case "GetResourcePolicy", "GetTrustStoreCaCertificatesBundle", "GetTrustStoreRevocationContent":
+		return group{"trust-store-reads", limit(20, 4)}
+	}
+	if isRead(action) {
+		return group{reads, limit(40, 10)}
+	}
+	return group{writes, limit(20, 3)}
+}
+
+// route53Limit returns the size of an action's bucket. A third bucket counts the
+// records that a request changes, and is left to be learned.
+//
+// Source: Amazon Route 53 Developer Guide, on the throttling of API requests.
+func route53Limit(action string) ratelimit.Limit {
+	switch action {
+	case "UpdateHealthCheck":
+		return limit(50, 5)
+	case "CreateHealthCheck":
+		return limit(50, 0.5)
+	case "DeleteHostedZone", "DeleteReusableDelegationSet", "CreateCidrCollection", "ChangeCidrCollection", "DeleteCidrCollection":
+		return limit(40, 5)
+	case "CreateHostedZone", "CreateReusableDelegationSet":
+		return limit(40, 2)
+	case "AssociateVPCWithHostedZone":
+		return limit(20, 5)
+	case "DeleteHealthCheck":
+		return limit(15, 3)
+	case "DisassociateVPCFromHostedZone":
+		return limit(10, 5)
+	case "GetHealthCheckStatus", "GetHealthCheckLastFailureReason":
+		return limit(4, 1)
+	case "CreateTrafficPolicyInstance", "UpdateTrafficPolicyInstance", "DeleteTrafficPolicyInstance":
+		return limit(1, 1)
+	}
+	return limit(50, 10)
+}
+
+// ecsGroup returns the category of an action, or the zero group.
+//
+// Source: Amazon ECS API Reference, "Request throttling for the Amazon ECS API".
+func ecsGroup(action string) group {
+	switch action {
+	case "CreateCluster", "DeleteCluster", "PutClusterCapacityProviders", "UpdateCluster", "UpdateClusterSettings":
+		return group{"cluster-writes", limit(20, 1)}
+	case "DescribeClusters", "ListClusters":
+		return group{"cluster-reads", limit(50, 20)}
+	case "RegisterTaskDefinition", "DeregisterTaskDefinition":
+		return group{"task-definition-writes", limit(20, 1)}
+	case "DeleteTaskDefinitions":
+		return group{action, limit(5, 1)}
+	case "DescribeTaskDefinition", "ListTaskDefinitions", "ListTaskDefinitionFamilies":
+		return group{"task-definition-reads", limit(50, 20)}
+	case "CreateService", "DeleteService", "UpdateService":
+		return group{"service-writes", limit(50, 5)}
+	case "DescribeServices", "ListServices":
+		return group{"service-reads", limit(100, 20)}
+	case "RunTask", "StartTask", "StopTask":
+		return group{"cluster-resource-writes", limit(100, 40)}
+	case "DescribeTasks", "ListTasks", "DescribeContainerInstances", "ListContainerInstances":
+		return group{"cluster-resource-reads", limit(100, 20)}
+	case "CreateCapacityProvider", "DeleteCapacityProvider", "UpdateCapacityProvider":
+		return group{"capacity-provider-writes", limit(10, 1)}
+	case "DescribeCapacityProviders":
+		return group{action, limit(50, 20)}
+	case "PutAccountSetting", "PutAccountSettingDefault", "DeleteAccountSetting":
+		return group{"setting-writes", limit(10, 1)}
+	case "TagResource", "UntagResource":
+		return group{"tag-writes", limit(20, 10)}
+	case "ListAccountSettings", "ListTagsForResource":
+		return group{action, limit(50, 20)}
+	}
+	return group{}
+}
+
+// cloudFormationLimit returns the size of an action's bucket, or zero.
+//
+// Source: AWS General Reference, "AWS CloudFormation endpoints and quotas".
+func cloudFormationLimit(action string) ratelimit.Limit {
+	switch action {
+	case "DescribeStackResource":
+		return perSecond(20)
+	case "DescribeStacks", "DescribeStackEvents", "DescribeStackResources", "GetTemplate",
+		"ListExports", "ListStackResources", "ListStacks":
+		return perSecond(10)
+	case "DetectStackResourceDrift":
+		return perSecond(3)
+	case "CreateStack", "UpdateStack", "DeleteStack",
+		"CreateChangeSet", "DescribeChangeSet", "ExecuteChangeSet", "DeleteChangeSet", "ListChangeSets":
+		return perSecond(2)
+	case "RegisterType":
+		return perSecond(0.5)
+	}
+	return ratelimit.Limit{}
+}
+
+// stsGroup returns the bucket of the actions that are signed with AWS
+// credentials, or the zero group.
+//
+// Source: IAM User Guide, "IAM and AWS STS quotas".
+func stsGroup(action string) group {
+	switch action {
+	case "AssumeRole", "DecodeAuthorizationMessage", "GetAccessKeyInfo", "GetCallerIdentity", "GetFederationToken", "GetSessionToken":
+		return group{"signed-requests", perSecond(600)}
+	}
+	return group{}
+}

@@ -1,0 +1,49 @@
+package awsretry
+
+import (
+	"context"
+	"errors"
+
+	sdkratelimit "github.com/aws/aws-sdk-go-v2/aws/ratelimit"
+	sdkretry "github.com/aws/aws-sdk-go-v2/aws/retry"
+	"github.com/aws/smithy-go"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
+
+	"github.com/cloudretry/cloudretry/retry/internal/sdkcall"
+)
+
+// reply tells the loop what the error of a failed attempt does not.
+func (c *call) reply(ctx context.Context, request *smithyhttp.Request, err error) sdkcall.Reply {
+	wish := askRetryer(ctx, c.sdkStep, err)
+	last := wish == wishStop || request.GetStream() != nil && !request.IsStreamSeekable()
+
+	// The SDK has yet to name this call in the error, so any name is another's.
+	var nested *smithy.OperationError
+	if !c.wire.reached || errors.As(err, &nested) {
+		return sdkcall.Reply{Foreign: true, Last: last || retriedBySDK(err)}
+	}
+	return sdkcall.Reply{Last: last, OnceMore: wish == wishRepeat || tokenExpired(err)}
+}
+
+// retriedBySDK reports whether err comes from a client whose own retryer has
+// given up, as a credential provider's may. More attempts would multiply its.
+func retriedBySDK(err error) bool {
+	var attempts *sdkretry.MaxAttemptsError
+	var quota sdkratelimit.QuotaExceededError
+	return errors.As(err, &attempts) || errors.As(err, &quota)
+}
+
+// tokenExpired reports whether the service refused the session token. The SDK
+// then drops it from its cache, so the next attempt has a new one. If that fails
+// too, the token is a fixed one.
+func tokenExpired(err error) bool {
+	var unmodeled *smithy.GenericAPIError
+	if !errors.As(err, &unmodeled) {
+		return false // a modeled error of the same name is about some other token
+	}
+	switch unmodeled.Code {
+	case "ExpiredToken", "ExpiredTokenException", "InvalidToken":
+		return true
+	}
+	return false
+}

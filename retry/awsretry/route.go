@@ -1,0 +1,90 @@
+package awsretry
+
+import (
+	"strings"
+
+	"github.com/cloudretry/cloudretry/ratelimit"
+)
+
+// Names for groups of actions that share a bucket. They are in lower case, which
+// no action is.
+const (
+	reads  = "reads"
+	writes = "writes"
+)
+
+// route returns a request's key, and appends the buckets that it draws on,
+// narrowest first. With none, the limiter gives the key a bucket of its own.
+//
+// The limiter reads the buckets only for a key that is new to it, so they must
+// follow from the key alone.
+func route(service, region, action string, params any, buckets []ratelimit.Bucket) (ratelimit.Key, []ratelimit.Bucket) {
+	key := ratelimit.Key{Service: service, Scope: region, Operation: action}
+	if isGlobal(service) {
+		key.Scope = ""
+	}
+	var own group               // the narrowest bucket, if it has a name
+	var account ratelimit.Limit // a bucket around it for all actions, if it has a size
+	switch service {
+	case "EC2":
+		own = group{action, ec2Limit(action)}
+	case "Elastic Load Balancing", "Elastic Load Balancing v2":
+		own, account = elbGroup(action), elbAccount
+	case "Route 53":
+		own, account = group{action, route53Limit(action)}, route53Account
+	case "ECS":
+		own = ecsGroup(action)
+	case "CloudFormation":
+		own = group{action, cloudFormationLimit(action)}
+	case "STS":
+		own = stsGroup(action)
+	case "Auto Scaling", "IAM":
+		// Their actions share buckets, of sizes that AWS does not publish.
+		return key, append(buckets, group{}.bucket(key))
+	case "S3":
+		key.Resource, own = nameIn(params, "Bucket"), s3Group(action)
+	case "DynamoDB":
+		key.Resource, own = nameIn(params, "TableName", "RequestItems"), dynamoDBGroup(action)
+	case "Kinesis":
+		key.Resource, own = nameIn(params, "StreamName", "StreamARN"), kinesisGroup(action)
+	}
+	if own.name != "" {
+		buckets = append(buckets, own.bucket(key))
+	}
+	if account.Rate > 0 {
+		buckets = append(buckets, group{guess: account}.bucket(key))
+	}
+	return key, buckets
+}
+
+// A group is the actions that share a bucket, which may be just one.
+type group struct {
+	name  string
+	guess ratelimit.Limit // zero if AWS documents none
+}
+
+// bucket returns g's bucket in the service, region and resource of key.
+func (g group) bucket(key ratelimit.Key) ratelimit.Bucket {
+	key.Operation = g.name
+	return ratelimit.Bucket{Key: key, Guess: g.guess}
+}
+
+// isGlobal reports whether a service has one endpoint, and so one set of limits,
+// whatever region its client was given.
+func isGlobal(service string) bool {
+	switch service {
+	case "IAM", "Route 53", "CloudFront", "Organizations", "Global Accelerator", "Shield", "WAF", "Budgets", "Cost Explorer":
+		return true
+	}
+	return false
+}
+
+// isRead reports whether an action's verb is one that changes nothing.
+func isRead(action string) bool {
+	for _, verb := range [...]string{"Describe", "Get", "List", "Head", "Search", "Select"} {
+		if strings.HasPrefix(action, verb) {
+			return true
+		}
+	}
+	return false
+}

@@ -1,0 +1,61 @@
+package awsretry
+
+import (
+	"context"
+	"strconv"
+	"strings"
+	"sync/atomic"
+
+	"github.com/aws/aws-sdk-go-v2/aws"
+	sdkretry "github.com/aws/aws-sdk-go-v2/aws/retry"
+	"github.com/aws/smithy-go/middleware"
+	smithyhttp "github.com/aws/smithy-go/transport/http"
+
+	"github.com/cloudretry/cloudretry/retry"
+	"github.com/cloudretry/cloudretry/retry/internal/sdkcall"
+)
+
+// attemptHeader tells AWS which attempt a request is: "attempt=2; max=13".
+const attemptHeader = "Amz-Sdk-Request"
+
+// singleShot returns the SDK's retry step with a retryer that never retries.
+// Attempts go through it because only it can correct the clock for signing. It
+// also clones the request, and records the SDK's spans and metrics.
+func (c *call) singleShot() *sdkretry.Attempt {
+	once := sdkretry.NewAttemptMiddleware(neverRetry{loop: &c.loop}, smithyhttp.RequestCloner)
+	once.OperationMeter = c.sdkStep.OperationMeter
+	once.DisableClockSkewCorrection = c.sdkStep.DisableClockSkewCorrection
+	if once.ClientSkew = c.sdkStep.ClientSkew; once.ClientSkew == nil {
+		once.ClientSkew = new(atomic.Int64) // to carry it from one attempt to the next
+	}
+	return once
+}
+
+// neverRetry finds no error retryable, so the SDK's step returns each as it is.
+type neverRetry struct {
+	aws.NopRetryer
+	loop *sdkcall.Call
+}
+
+// MaxAttempts is only for attemptHeader, which leaves out a limit of 0.
+func (r neverRetry) MaxAttempts() int {
+	if r.loop.MaxAttempts == retry.Unlimited {
+		return 0
+	}
+	return r.loop.MaxAttempts
+}
+
+// numbered corrects attemptHeader, since the single shot takes every attempt for
+// the first.
+type numbered struct {
+	next    middleware.FinalizeHandler
+	attempt int
+}
+
+func (n numbered) HandleFinalize(ctx context.Context, in middleware.FinalizeInput) (middleware.FinalizeOutput, middleware.Metadata, error) {
+	if request, ok := in.Request.(*smithyhttp.Request); ok {
+		value := strings.Replace(request.Header.Get(attemptHeader), "attempt=1", "attempt="+strconv.Itoa(n.attempt), 1)
+		request.Header.Set(attemptHeader, value)
+	}
+	return n.next.HandleFinalize(ctx, in)
+}
