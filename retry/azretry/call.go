@@ -1,0 +1,114 @@
+package azretry
+
+import (
+	"context"
+	"errors"
+	"net/http"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+
+	"github.com/cloudretry/cloudretry/internal/azreply"
+	"github.com/cloudretry/cloudretry/ratelimit"
+	"github.com/cloudretry/cloudretry/retry"
+	"github.com/cloudretry/cloudretry/retry/internal/sdkcall"
+)
+
+// A call is one request's way through the loop.
+type call struct {
+	sdkcall.Call
+	req     *policy.Request
+	builtin *builtin
+	body    *requestBody // nil if the request has none
+	route   route
+	counts  [maxBuckets]ratelimit.Count // room for Reply.Remaining
+
+	// What the latest attempt brought.
+	resp    *http.Response
+	failure error // resp as an error, if it is a complete reply of 400 or more
+}
+
+func newCall(req *policy.Request, b *builtin) *call {
+	raw := req.Raw()
+	c := &call{req: req, builtin: b, body: newRequestBody(req)}
+	c.route.find(raw.Method, raw.URL)
+	c.Context, c.Key, c.Buckets = raw.Context(), c.route.key, c.route.buckets()
+	return c
+}
+
+// attempt sends the request once, and tells the loop what it cannot learn from
+// the error.
+func (c *call) attempt(ctx context.Context) error {
+	try := c.builtin.try(ctx)
+	resp, err := c.send(try)
+	c.resp, c.failure = resp, nil
+	if resp != nil {
+		c.Reply.Remaining, c.Reply.ResetAfter = c.route.remaining(c.counts[:0], resp.Header)
+		c.adopt(resp)
+	}
+	switch {
+	case err != nil:
+		closeBody(resp)
+	case resp == nil:
+		err = errNoResponse
+	case resp.StatusCode < http.StatusBadRequest:
+		holdStream(ctx, resp)
+		return nil
+	default:
+		if err = download(resp); err == nil {
+			c.failure = responseError(resp)
+			err = c.failure
+		}
+	}
+	// azcore marks failures to get a token, and broken replies to requests that
+	// may not be idempotent. Neither says anything of the service's limits.
+	var marked nonRetriable
+	c.Reply.Foreign = errors.As(err, &marked)
+	c.Reply.Last = c.Reply.Foreign || try.noRetries.Load() || !c.body.rewind()
+	return err
+}
+
+var errNoResponse = errors.New("azretry: a policy returned neither a response nor an error")
+
+func (c *call) send(ctx context.Context) (*http.Response, error) {
+	req := c.req.Clone(ctx)
+	if err := c.body.lend(req); err != nil {
+		return nil, err
+	}
+	return req.Next()
+}
+
+// adopt gives resp's request the caller's context. The attempt's may end with
+// the attempt, and would pass its settings on to any call made with it.
+func (c *call) adopt(resp *http.Response) {
+	sent := resp.Request
+	if sent == nil {
+		sent = c.req.Raw()
+	}
+	resp.Request = sent.WithContext(c.Context)
+}
+
+// result turns the loop's error into what the pipeline expects. A failed reply
+// goes back as a reply: existence checks, provider registration and pollers all
+// read its status.
+func (c *call) result(err error) (*http.Response, error) {
+	if err == nil {
+		return c.resp, nil
+	}
+	outcome, looped := retry.OutcomeOf(err)
+	if c.failure != nil && !cutShort(err, outcome) {
+		if looped {
+			azreply.Attach(c.resp, err)
+		}
+		return c.resp, nil
+	}
+	if looped {
+		err = finalError{err}
+	}
+	return c.resp, err
+}
+
+// cutShort reports whether the context or the limiter ended the call. The error
+// that a client makes from a reply could not say so.
+func cutShort(err error, outcome retry.Outcome) bool {
+	return outcome.Stop == retry.StopRefused || errors.Is(err, context.Canceled) || errors.Is(err, context.DeadlineExceeded)
+}

@@ -1,0 +1,2 @@
+// Package azretry puts a [retry.Retrier] inside the clients of the Azure SDK.
+package azretry

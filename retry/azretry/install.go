@@ -1,0 +1,41 @@
+package azretry
+
+import (
+	"net/http"
+	"slices"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
+
+	"github.com/cloudretry/cloudretry/retry"
+)
+
+// Install makes r pace and retry every request of the clients that are built
+// from opts afterwards. Set opts.Retry first, if at all: Install reads it once.
+//
+// A second Install replaces the first. Copies of opts made earlier are not
+// affected. A nil opts is ignored, and with a nil r every call fails with an
+// error that says so.
+func Install(opts *policy.ClientOptions, r *retry.Retrier) {
+	if opts == nil {
+		return
+	}
+	others := slices.DeleteFunc(slices.Clone(opts.PerCallPolicies), func(p policy.Policy) bool {
+		_, ours := p.(*loopPolicy)
+		return ours
+	})
+	opts.PerCallPolicies = slices.Clip(append(others, &loopPolicy{retrier: r, builtin: newBuiltin(opts.Retry)}))
+}
+
+// A loopPolicy runs the rest of the pipeline in a Retrier's loop. As a per-call
+// policy it stands before authentication, so no token ages in the queue.
+type loopPolicy struct {
+	retrier *retry.Retrier
+	builtin builtin
+}
+
+// Do implements policy.Policy.
+func (p *loopPolicy) Do(req *policy.Request) (*http.Response, error) {
+	c := newCall(req, &p.builtin)
+	defer c.body.close()
+	return c.result(p.retrier.Do(&c.Call, c.attempt))
+}

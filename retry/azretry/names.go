@@ -1,0 +1,42 @@
+package azretry
+
+import "strings"
+
+// The providers that this package knows by name.
+const (
+	compute       = "Microsoft.Compute"
+	network       = "Microsoft.Network"
+	storage       = "Microsoft.Storage"
+	resourceGraph = "Microsoft.ResourceGraph"
+	resources     = "Microsoft.Resources"
+)
+
+// providerName returns the usual spelling of a namespace given in lower case,
+// or "".
+func providerName(folded string) string { return providerNames[folded] }
+
+// Paths have no letter case, and the IDs that Azure returns vary in it. These are
+// the spellings of the REST reference, so that a rule matches either way.
+var (
+	providerNames = byLowerCase(
+		compute, network, storage, resourceGraph, resources,
+		"Microsoft.Authorization", "Microsoft.ContainerService", "Microsoft.KeyVault", "Microsoft.ManagedIdentity",
+	)
+	typeNames = byLowerCase(
+		"resourceGroups", "resources", "providers", "deployments", "locations", "operations", "operationResults",
+		"virtualMachines", "virtualMachineScaleSets", "availabilitySets", "disks", "snapshots", "images", "galleries",
+		"extensions", "instanceView",
+		"virtualNetworks", "subnets", "networkInterfaces", "networkSecurityGroups", "securityRules",
+		"applicationSecurityGroups", "publicIPAddresses", "publicIPPrefixes", "loadBalancers", "backendAddressPools",
+		"applicationGateways", "natGateways", "routeTables", "routes", "privateEndpoints", "dnsZones", "privateDnsZones",
+		"storageAccounts", "managedClusters", "agentPools", "roleAssignments", "userAssignedIdentities", "vaults",
+	)
+)
+
+func byLowerCase(names ...string) map[string]string {
+	index := make(map[string]string, len(names))
+	for _, name := range names {
+		index[strings.ToLower(name)] = name
+	}
+	return index
+}

@@ -1,0 +1,141 @@
+package azretry
+
+import (
+	"cmp"
+	"strings"
+)
+
+// maxTypes bounds the types in an operation's name. Three reach an action on a
+// child resource, as in virtualMachineScaleSets/virtualMachines/restart.
+const maxTypes = 3
+
+// An armPath is what a Resource Manager path says of its request:
+//
+//	/subscriptions/{id}/resourceGroups/{name}/providers/{provider}/{type}/{name}/{type}/...
+//
+// Types and names alternate. An extension resource, such as a lock on a virtual
+// machine, starts again with a provider of its own.
+type armPath struct {
+	subscription string // in lower case; "" at the tenant's scope
+	provider     segment
+	types        [maxTypes]segment
+	depth        int // how many types are set
+	// resource is the path, in lower case and without the subscription, of what
+	// the provider may throttle alone. It is "" for a list of such things.
+	resource string
+}
+
+// A segment is one part of a path.
+type segment struct {
+	text   string // as the request spells it
+	folded string // in lower case
+}
+
+func parsePath(path string) armPath {
+	s := scanner{path: path, folded: foldASCII(path)}
+	p := armPath{provider: segment{resources, "microsoft.resources"}}
+	start := 0 // of the resource's path
+	for first := true; ; first = false {
+		kind, name := s.next(), s.next()
+		switch {
+		case first && kind.folded == "subscriptions" && name.text != "":
+			p.subscription, start = name.folded, s.offset
+			continue
+		case kind.folded == "providers" && isNamespace(name.folded) && s.more():
+			p = armPath{subscription: p.subscription, provider: name}
+			continue
+		case kind.text == "":
+			return p
+		case p.depth == maxTypes || !isType(kind.folded):
+			continue
+		}
+		p.types[p.depth] = kind
+		p.depth++
+		if name.text != "" && p.throttledAlone() {
+			p.resource = strings.TrimLeft(s.folded[start:s.offset], "/")
+		}
+	}
+}
+
+// throttledAlone reports whether the last type so far has limits for each
+// resource. Children count as their parent, so the records of a DNS zone share a
+// key.
+func (p *armPath) throttledAlone() bool {
+	switch top := p.types[0].folded; p.depth {
+	case 1:
+		return top != "locations"
+	case 2:
+		return top == "locations" || top == "virtualmachinescalesets" && p.types[1].folded == "virtualmachines"
+	default:
+		return false
+	}
+}
+
+func (p *armPath) service() string { return cmp.Or(providerName(p.provider.folded), p.provider.text) }
+
+// operation returns a name such as "POST virtualMachines/restart".
+func (p *armPath) operation(method string) string {
+	if p.depth == 0 {
+		return method
+	}
+	name, separator := append(make([]byte, 0, 96), method...), byte(' ')
+	for _, kind := range p.types[:p.depth] {
+		name = append(append(name, separator), cmp.Or(typeNames[kind.folded], kind.text)...)
+		separator = '/'
+	}
+	return string(name)
+}
+
+// A scanner reads the segments of a path. It skips empty ones, which clients
+// leave when they join IDs.
+type scanner struct {
+	path, folded string
+	offset       int // just past the last segment read
+}
+
+// next returns the zero segment at the end of the path.
+func (s *scanner) next() segment {
+	start := s.offset
+	for start < len(s.path) && s.path[start] == '/' {
+		start++
+	}
+	if start == len(s.path) {
+		return segment{}
+	}
+	s.offset = len(s.path)
+	if n := strings.IndexByte(s.path[start:], '/'); n >= 0 {
+		s.offset = start + n
+	}
+	return segment{s.path[start:s.offset], s.folded[start:s.offset]}
+}
+
+func (s *scanner) more() bool { return strings.TrimLeft(s.path[s.offset:], "/") != "" }
+
+// foldASCII is strings.ToLower, except that it never changes the length.
+func foldASCII(s string) string {
+	folded := append(make([]byte, 0, 256), s...)
+	for i, c := range folded {
+		if 'A' <= c && c <= 'Z' {
+			folded[i] = c + 'a' - 'A'
+		}
+	}
+	return string(folded)
+}
+
+// isType reports whether a segment in lower case reads as a type or an action.
+// A few paths break the alternation, and this keeps their IDs out of labels.
+func isType(s string) bool {
+	digits := 0 // as in p2sVpnGateways
+	for i := range len(s) {
+		switch c := s[i]; {
+		case 'a' <= c && c <= 'z':
+		case '0' <= c && c <= '9' && i > 0:
+			digits++
+		default:
+			return false
+		}
+	}
+	return digits <= 1
+}
+
+func isNamespace(s string) bool { return strings.Contains(s, ".") }

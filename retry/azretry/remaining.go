@@ -1,0 +1,94 @@
+package azretry
+
+import (
+	"net/http"
+	"strconv"
+	"strings"
+	"time"
+
+	"github.com/cloudretry/cloudretry/classify"
+	"github.com/cloudretry/cloudretry/ratelimit"
+)
+
+const (
+	remainingPrefix = "X-Ms-Ratelimit-Remaining-"
+	// policiesHeader lists a provider's policies, each with its count:
+	// Microsoft.Compute/PutVMResource;11,Microsoft.Compute/PutVMSubscriptionMaximum;1499
+	policiesHeader = remainingPrefix + "Resource"
+	graphHeader    = "X-Ms-User-Quota-Remaining"
+)
+
+// counters names the headers that count one kind of request at one scope.
+type counters struct {
+	// account counts Resource Manager's bucket, and the one that all principals share.
+	account [2]string
+	// provider is sent instead by a service that has limits of its own.
+	provider [2]string
+}
+
+func newCounters(scope, kind string) counters {
+	header := func(name string) string { return http.CanonicalHeaderKey(remainingPrefix + scope + "-" + name) }
+	return counters{
+		account:  [2]string{header(kind), header("global-" + kind)},
+		provider: [2]string{header("resource-requests"), header("resource-entities-read")},
+	}
+}
+
+// remaining appends to counts what h says is left in each of the route's
+// buckets. reset is when Resource Graph's quota comes back, if it has run out.
+func (r *route) remaining(counts []ratelimit.Count, h http.Header) (_ []ratelimit.Count, reset time.Duration) {
+	if r.counters == nil {
+		return nil, 0
+	}
+	var left [maxBuckets]lowest
+	for _, name := range r.counters.account {
+		left[accountBucket].add(h[name]...)
+	}
+	for _, name := range r.counters.provider {
+		left[providerBucket].add(h[name]...)
+	}
+	for _, line := range h[policiesHeader] {
+		for entry := range strings.SplitSeq(line, ",") {
+			if name, count, _ := strings.Cut(entry, ";"); strings.HasSuffix(name, "Resource") {
+				left[resourceBucket].add(count)
+			} else {
+				left[providerBucket].add(count)
+			}
+		}
+	}
+	if r.key.Service == resourceGraph {
+		var quota lowest
+		if quota.add(h[graphHeader]...); quota.known && quota.n == 0 {
+			reset = graphReset(h)
+		}
+		left[providerBucket].add(h[graphHeader]...)
+	}
+	for i := r.narrowest; i < maxBuckets; i++ {
+		if left[i].known {
+			counts = append(counts, ratelimit.Count{Bucket: r.chain[i].Key, Left: left[i].n})
+		}
+	}
+	return counts, reset
+}
+
+// graphReset returns the wait that a throttle with Resource Graph's reset time
+// would ask for.
+func graphReset(h http.Header) time.Duration {
+	const name = "X-Ms-User-Quota-Resets-After"
+	return classify.AzureReply(classify.Reply{Status: http.StatusTooManyRequests, Header: http.Header{name: h[name]}}).RetryAfter
+}
+
+// lowest is the least of the counts that describe one bucket.
+type lowest struct {
+	n     int
+	known bool
+}
+
+// add ignores whatever is not a count.
+func (l *lowest) add(counts ...string) {
+	for _, text := range counts {
+		if n, err := strconv.Atoi(strings.TrimSpace(text)); err == nil && n >= 0 && (!l.known || n < l.n) {
+			l.n, l.known = n, true
+		}
+	}
+}

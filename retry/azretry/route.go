@@ -1,0 +1,117 @@
+package azretry
+
+import (
+	"cmp"
+	"net/http"
+	"net/url"
+	"strings"
+
+	"github.com/cloudretry/cloudretry/ratelimit"
+)
+
+// maxBuckets is the longest chain: resource, provider, Resource Manager.
+const maxBuckets = 3
+
+// The places in a route's chain, which is filled from the widest.
+const (
+	resourceBucket = iota
+	providerBucket
+	accountBucket // of the subscription, the tenant or a data plane's host
+)
+
+// A route is a request's key, and the buckets that it draws on. The limiter
+// reads the buckets once for each key, so they depend on nothing that the key
+// does not hold.
+type route struct {
+	key       ratelimit.Key
+	chain     [maxBuckets]ratelimit.Bucket
+	narrowest int
+	counters  *counters // nil for a data plane
+}
+
+func (r *route) buckets() []ratelimit.Bucket { return r.chain[r.narrowest:] }
+
+func (r *route) find(method string, u *url.URL) {
+	if isResourceManager(u) {
+		r.toResourceManager(method, parsePath(cmp.Or(u.RawPath, u.Path)))
+	} else {
+		r.toDataPlane(method, strings.ToLower(u.Host))
+	}
+}
+
+func (r *route) toResourceManager(method string, p armPath) {
+	scope := cmp.Or(p.subscription, "tenant")
+	r.key = ratelimit.Key{Service: p.service(), Scope: scope, Operation: p.operation(method), Resource: p.resource}
+
+	a := accessOf(method, p)
+	account := accountLimits[a]
+	r.counters = &account.subscription
+	if p.subscription == "" {
+		r.counters = &account.tenant
+	}
+	r.chain[accountBucket] = ratelimit.Bucket{
+		Key:   ratelimit.Key{Service: "ARM", Scope: scope, Operation: account.name},
+		Guess: account.limit,
+	}
+
+	// An unknown provider's key keeps the request's spelling. Its buckets must not.
+	service := cmp.Or(providerName(p.provider.folded), p.provider.folded)
+	limit := providerLimit(service, a, method, p)
+	bucket := ratelimit.Key{Service: service, Scope: scope, Operation: limit.name}
+	r.chain[providerBucket], r.narrowest = ratelimit.Bucket{Key: bucket, Guess: limit.subscription}, providerBucket
+	if p.resource != "" {
+		bucket.Resource = p.resource
+		r.chain[resourceBucket], r.narrowest = ratelimit.Bucket{Key: bucket, Guess: limit.resource}, resourceBucket
+	}
+}
+
+// toDataPlane leaves the path out: a key for each blob would teach the limiter
+// nothing, and fill its table.
+func (r *route) toDataPlane(method, host string) {
+	plane := dataPlaneOf(host)
+	r.key = ratelimit.Key{Service: plane.service, Scope: host, Operation: method}
+	r.chain[providerBucket], r.narrowest = ratelimit.Bucket{Key: r.key}, providerBucket
+	r.chain[accountBucket] = ratelimit.Bucket{Key: ratelimit.Key{Service: plane.service, Scope: host}, Guess: plane.limit}
+}
+
+// isResourceManager tells the control plane by its host, or on a private cloud
+// or a test server by the shape of its URLs. A blob container may be named
+// "subscriptions", but Storage has no api-version parameter.
+func isResourceManager(u *url.URL) bool {
+	host := strings.ToLower(u.Hostname())
+	for _, known := range [...]string{"management.azure.com", "management.usgovcloudapi.net", "management.chinacloudapi.cn"} {
+		if region, ok := strings.CutSuffix(host, known); ok && (region == "" || strings.HasSuffix(region, ".")) {
+			return true
+		}
+	}
+	if strings.HasSuffix(host, ".azure.com") {
+		return false // Monitor's data plane, for one, borrows the paths
+	}
+	first, _, _ := strings.Cut(strings.TrimLeft(u.Path, "/"), "/")
+	return (strings.EqualFold(first, "subscriptions") || strings.EqualFold(first, "providers")) &&
+		strings.Contains(u.RawQuery, "api-version=")
+}
+
+// An access is a kind of request that providers limit apart from the others.
+type access uint8
+
+const (
+	read access = iota
+	list        // a read, to Resource Manager itself
+	write
+	remove
+)
+
+func accessOf(method string, p armPath) access {
+	switch method {
+	case http.MethodGet, http.MethodHead:
+		if p.resource == "" {
+			return list
+		}
+		return read
+	case http.MethodDelete:
+		return remove
+	default:
+		return write
+	}
+}
