@@ -12,7 +12,8 @@ var awsTraps = []rule{
 	{is: Precondition, code: `TransactionCanceled`, says: `conditionalcheckfailed`},
 	{is: Invalid, code: `TransactionCanceled`, says: `validationerror`},
 	{is: Quota, code: `TransactionCanceled`, says: `itemcollectionsizelimitexceeded`},
-	{is: Rate, code: `TransactionCanceled`, says: `throttlingerror | provisionedthroughputexceeded | requestlimitexceeded`},
+	{is: Rate, code: `TransactionCanceled`, says: `throttlingerror | provisionedthroughputexceeded
+		| requestlimitexceeded`},
 	{is: Busy, code: `TransactionCanceled`, says: `transactionconflict`},
 
 	// Limits.
@@ -21,25 +22,29 @@ var awsTraps = []rule{
 	{is: Rate, code: `LimitExceeded`, service: "Kinesis", on: reading}, // a read uses up nothing but requests
 	{is: Quota, code: `TooManyRequests`, service: "EFS"},               // one change of throughput a day
 	{is: Rate, code: `ServiceUnavailable`, service: "S3"},              // SlowDown, in a reply without a body
-	{is: Quota, code: `ResourceNumberLimitExceeded`},
+	{is: Quota, code: `ResourceNumberLimitExceeded`},                   // Glue calls its quotas concurrent
 	{is: Quota, code: `InsufficientInstanceCapacity`, says: `spread placement group`},
 	{is: Quota, code: `ConstraintViolation HandshakeConstraintViolation`, says: `exceed | limit | maximum`},
 	{is: Capacity, code: `Unsupported`, says: `currently constrained`},
 	{is: Invalid, code: `UnsupportedAvailabilityZone`}, // EKS calls it capacity, but the zone is never eligible
 
 	// Things in use.
-	{is: AlreadyExists, code: `PriorityInUse IpAddressInUse InvalidDevice.InUse InvalidCidr.InUse SubnetAlreadyInUse`},
-	{is: Dependency, code: `AuthFailure`, on: deleting, says: `permission to access the specified resource`}, // an address still mapped
+	{is: AlreadyExists, code: `PriorityInUse IpAddressInUse InvalidDevice.InUse InvalidCidr.InUse
+		SubnetAlreadyInUse`},
+	// EC2 denies access to an address or interface that another service still holds.
+	{is: Dependency, code: `AuthFailure`, on: deleting, says: `permission to access the specified resource`},
 	{is: Dependency, code: `OperationNotPermitted`, on: deleting, says: `ela-attach | currently in use`},
 	{is: Busy, code: `ResourceInUse`, says: `update ... in progress`},
-	{is: Dependency, code: `ResourceInUse`, says: `being created | being deleted | being updated | in progress | creating | updating | not active`},
+	{is: Dependency, code: `ResourceInUse`, says: `being created | being deleted | being updated | in progress
+		| creating | updating | not active`},
 	{is: AlreadyExists, code: `InvalidRequest`, on: creating, says: `name is already scheduled for deletion`},
 
 	// CloudFormation has one code for everything.
 	{is: Dependency, code: `ValidationError`, says: `create_in_progress | update_in_progress | delete_in_progress
-		| rollback_in_progress | update_rollback_in_progress | update_complete_cleanup_in_progress | import_in_progress
-		| update_rollback_complete_cleanup_in_progress`},
+		| rollback_in_progress | update_rollback_in_progress | update_complete_cleanup_in_progress
+		| import_in_progress | update_rollback_complete_cleanup_in_progress`},
 
+	// Credentials and connections.
 	{is: Auth, code: `InvalidToken`, says: `provided token is malformed`},
 	{is: Network, code: `InvalidIdentityToken`, says: `retrieve verification key`},
 	{is: Network, code: `RequestTimeout`, says: `socket connection`},
@@ -49,69 +54,75 @@ var awsTraps = []rule{
 // awsCodes are the codes whose form would mislead, or says nothing.
 var awsCodes = []rule{
 	{is: Network, code: `*CommunicationError IncompleteBody ResponseTimeout NetworkFailure EFSMountTimeout`},
-	{is: Server, code: `Unavailable Server Service ServiceError DirectConnectServer KMSInternal Internal KeyUnavailable
-		DependencyTimeout DependentServiceUnavailable ModelTimeout ServiceTimeout InvalidEndpoint
+	{is: Server, code: `Unavailable Server Service ServiceError DirectConnectServer KMSInternal Internal
+		KeyUnavailable DependencyTimeout DependentServiceUnavailable ModelTimeout ServiceTimeout InvalidEndpoint
 		TemporaryRedirect DirectoryUnavailable FederationSourceRetryable`},
-	{is: ClockSkew, code: `RequestTimeTooSkewed RequestExpired RequestInTheFuture InvalidSecurity.RequestHasExpired`},
-	{is: Busy, code: `ResourceContention OperationAborted TransactionConflict TransactionInProgress ReplicatedWriteConflict
-		ConditionalRequestConflict EntityTemporarilyUnmodifiable PolicyChangesInProgress RetryableConflict OccConflict
-		ConflictingResourceUpdate ConflictPolicyUpdate IntegrationConflictOperation`},
+	{is: ClockSkew, code: `RequestTimeTooSkewed RequestExpired RequestInTheFuture
+		InvalidSecurity.RequestHasExpired`},
+	{is: Busy, code: `ResourceContention OperationAborted TransactionConflict TransactionInProgress
+		ReplicatedWriteConflict ConditionalRequestConflict EntityTemporarilyUnmodifiable PolicyChangesInProgress
+		RetryableConflict OccConflict ConflictingResourceUpdate ConflictPolicyUpdate IntegrationConflictOperation`},
 	{is: Propagation, code: `ResourcePropagationDelay WAFUnavailableEntity InvalidSmsRoleTrustRelationship
 		InvalidSmsRoleAccessPolicy InsufficientDeliveryPolicy`},
 	{is: Dependency, code: `DependencyViolation DeleteConflict QueueDeletedRecently ClusterContains* VolumeInUse
 		ExistingVpcEndpointConnections WAFAssociatedItem WAFReferencedItem WAFNonEmptyEntity AssociatedInstances
-		DatabaseResuming ContinuousBackupsUnavailable FinalizingOrganization CapacityReservationPending PendingVerification
-		AuthorizationPending TargetNotConnected FleetNotInModifiableState *HasOngoingImport
-		CrawlerRunning SchedulerRunning *TaskRunning *TaskExecuting *Stopping *Transitioning BackupBeingCopied BackupRestoring
-		Associated*Found ResourceAssociated ResourceDependency CustomKeyStoreHasCMKs *StillExists StillContainsLinks
-		InvalidParameterGroupState InvalidNodeState InvalidUserState InvalidBlueGreenDeploymentState InvalidIntegrationState
-		IncorrectState Incorrect*State InvalidDB*State Invalid*Cluster*State InvalidCache*State InvalidReplicationGroupState
-		InvalidGlobalReplicationGroupState InvalidSnapshotState InvalidServerlessCache*State InvalidUserGroupState
-		InvalidOptionGroupState InvalidEndpointState InvalidVpnGatewayState InvalidVpnConnection.InvalidState`},
+		DatabaseResuming ContinuousBackupsUnavailable FinalizingOrganization CapacityReservationPending
+		PendingVerification AuthorizationPending TargetNotConnected FleetNotInModifiableState *HasOngoingImport
+		CrawlerRunning SchedulerRunning *TaskRunning *TaskExecuting *Stopping *Transitioning BackupBeingCopied
+		BackupRestoring Associated*Found ResourceAssociated ResourceDependency CustomKeyStoreHasCMKs *StillExists
+		StillContainsLinks InvalidParameterGroupState InvalidNodeState InvalidUserState
+		InvalidBlueGreenDeploymentState InvalidIntegrationState IncorrectState Incorrect*State InvalidDB*State
+		Invalid*Cluster*State InvalidCache*State InvalidReplicationGroupState InvalidGlobalReplicationGroupState
+		InvalidSnapshotState InvalidServerlessCache*State InvalidUserGroupState InvalidOptionGroupState
+		InvalidEndpointState InvalidVpnGatewayState InvalidVpnConnection.InvalidState`},
 
 	{is: Rate, code: `RequestLimitExceeded SlowDown BandwidthLimitExceeded PriorRequestNotComplete
 		ClientLimitExceeded *ProvisionedThroughputExceeded TooManyFailedAttempts`},
-	{is: Concurrency, code: `PendingSnapshotLimitExceeded ReportGenerationLimitExceeded AutomationExecutionLimitExceeded
-		ConnectionLimitExceeded ActivityWorkerLimitExceeded`},
+	{is: Concurrency, code: `PendingSnapshotLimitExceeded ReportGenerationLimitExceeded
+		AutomationExecutionLimitExceeded ConnectionLimitExceeded ActivityWorkerLimitExceeded`},
 
 	{is: Quota, code: `OverLimit VolumeIOPSLimit TargetGroupAssociationLimit DocumentPermissionLimit
 		ItemCollectionSizeLimitExceeded VolumeModificationSizeLimitExceeded VolumeModificationRateExceeded
 		TotalSizeLimitExceeded StorageLimitWillExceed ResourceLimit`},
 	{is: Capacity, code: `UnfulfillableCapacity ReservationCapacityExceeded InsufficientAvailableIPsInSubnet
-		SubnetIPAddressLimitReached InsufficientCidrBlocks ReservedInstancesUnavailable UnavailableHostRequirements
-		ScheduledInstanceSlotUnavailable SpotMaxPriceTooLow`},
+		SubnetIPAddressLimitReached InsufficientCidrBlocks ReservedInstancesUnavailable
+		UnavailableHostRequirements ScheduledInstanceSlotUnavailable SpotMaxPriceTooLow`},
 
 	{is: Auth, code: `AuthFailure* SignatureDoesNotMatch InvalidSignature IncompleteSignature InvalidClientTokenId
-		InvalidAccessKeyId UnrecognizedClient InvalidIdentityToken IDPRejectedClaim InvalidSecurity InvalidGrant InvalidClient
-		AuthorizationError AuthorizationHeaderMalformed TokenRefreshRequired *OptInRequired *SubscriptionRequired Blocked
-		AccountProblem AllAccessDisabled AccountSuspended NoCredentialProviders SSOProviderInvalidToken SharedCredsLoad
-		EC2RoleRequestError *NoAuthorization *PermissionIssue Insufficient*Policy KMSKeyNotAccessible FailedResourceAccess
-		UnableToAccess* RegionDisabled Unauthorized* NoManagementAccountSLRExists`},
-	{is: NotFound, code: `InvalidPlacementGroup.Unknown InvalidAMIID.Unavailable UnknownResource *NoFound *NotFond *Notfound
-		Gateway.NotAttached PolicyNotAttached ResourceNotDiscovered`},
+		InvalidAccessKeyId UnrecognizedClient InvalidIdentityToken IDPRejectedClaim InvalidSecurity InvalidGrant
+		InvalidClient AuthorizationError AuthorizationHeaderMalformed TokenRefreshRequired *OptInRequired
+		*SubscriptionRequired Blocked AccountProblem AllAccessDisabled AccountSuspended NoCredentialProviders
+		SSOProviderInvalidToken SharedCredsLoad EC2RoleRequestError *NoAuthorization *PermissionIssue
+		Insufficient*Policy KMSKeyNotAccessible FailedResourceAccess UnableToAccess* RegionDisabled Unauthorized*
+		NoManagementAccountSLRExists`},
+	{is: NotFound, code: `InvalidPlacementGroup.Unknown InvalidAMIID.Unavailable UnknownResource *NoFound *NotFond
+		*Notfound Gateway.NotAttached PolicyNotAttached ResourceNotDiscovered`},
 	{is: AlreadyExists, code: `ConflictingDomainExists MountTargetConflict DataAlreadyAccepted`},
 	{is: Precondition, code: `ConditionalCheckFailed WAFStaleData InvalidIfMatchVersion InvalidSequenceToken
 		InvalidObjectState InvalidBucketState InvalidWriteOffset *InvalidState Invalid*State Illegal*State
-		InvalidStateTransition* InvalidChangeSetStatus *NotDisabled KMSDisabled KMS.Disabled Disabled ServiceNotActive
-		ExpiredIterator CreatedButModified TransactionCanceled *OptimisticLock Conflict ResourceConflict ConditionCheckFailure *NotRunning KmsKeyDisabled`},
+		InvalidStateTransition* InvalidChangeSetStatus *NotDisabled KMSDisabled KMS.Disabled Disabled
+		ServiceNotActive ExpiredIterator CreatedButModified TransactionCanceled *OptimisticLock Conflict
+		ResourceConflict ConditionCheckFailure *NotRunning KmsKeyDisabled`},
 	{is: TooLarge, code: `TooManyEntriesInBatchRequest TooManyParts FilterLimitExceeded MaxMessageLengthExceeded
-		BatchModifyClusterSnapshotsLimitExceeded ClientVpnTerminateConnectionsLimitExceeded HierarchyLevelLimitExceeded
-		RequestResourceCountExceeded ResourceCountExceeded`},
+		BatchModifyClusterSnapshotsLimitExceeded ClientVpnTerminateConnectionsLimitExceeded
+		HierarchyLevelLimitExceeded RequestResourceCountExceeded ResourceCountExceeded`},
 	{is: Canceled, code: `RequestCanceled`},
-	{is: Invalid, code: `DryRunOperation IdempotentParameterMismatch Client DirectConnectClient InsufficientCapabilities
-		LimitPriceExceeded Invalid*.Conflict *CidrConflict AsnConflict ConflictingTypes ClientTokenConflict
-		PermanentRedirect ModelError InvalidInstanceCreditSpecification.* InvalidVolumeID.Duplicate DuplicateSubnetsInSameZone
-		PaginationTokenExpired TagPolicyViolation TaskTimedOut StatementTimeout SessionTimeout`},
+	{is: Invalid, code: `DryRunOperation IdempotentParameterMismatch Client DirectConnectClient
+		InsufficientCapabilities LimitPriceExceeded Invalid*.Conflict *CidrConflict AsnConflict ConflictingTypes
+		ClientTokenConflict PermanentRedirect ModelError InvalidInstanceCreditSpecification.*
+		InvalidVolumeID.Duplicate DuplicateSubnetsInSameZone PaginationTokenExpired TagPolicyViolation
+		TaskTimedOut StatementTimeout SessionTimeout`},
 }
 
 // awsMessages come before the phrases that both clouds use.
 var awsMessages = []rule{
 	// IAM takes seconds to reach other services, which meanwhile call a new role
 	// or profile invalid. One that is really missing fails alike, after the retries.
-	{is: Propagation, was: refused, says: `invalid iam instance profile | invalid iaminstanceprofile | invalid instanceprofile
-		| has no associated iam roles | invalid principal | cannot be assumed | could not be assumed | unable to assume
-		| cannot assume | can't assume | could not assume | failed to assume | permission to assume | permissions to assume
-		| assume role permissions | must allow ... assume the role | not propagated | not yet propagated
+	{is: Propagation, was: refused, says: `invalid iam instance profile | invalid iaminstanceprofile
+		| invalid instanceprofile | has no associated iam roles | invalid principal | cannot be assumed
+		| could not be assumed | unable to assume | cannot assume | can't assume | could not assume
+		| failed to assume | permission to assume | permissions to assume | assume role permissions
+		| must allow ... assume the role | not propagated | not yet propagated
 		| execution role does not have permissions | role arn value is invalid | allowed to use the passed role
 		| could not deliver test message | ensure the role can perform | role ... trust relationship
 		| role arn does not have required permissions | invalid for creategrant`},
@@ -119,11 +130,12 @@ var awsMessages = []rule{
 
 	// A resource in the wrong state is usually on its way to another, but not
 	// from these.
-	{is: Precondition, was: anyOf(Dependency), code: `Incorrect*State Invalid*State`, says: `terminated | stopped | failed state | state ... failed
-		| is deleted | been deleted | not stopped | only member | serving as primary | part of a global cluster
-		| deletion protection | not a read replica | is in the available state | is in the in-use state`},
-	{is: Dependency, was: refused, says: `there are pending | pending instance | while deployments are active | being optimized
-		| not in a valid state | while another ... being created | is a replicated function`},
+	{is: Precondition, was: anyOf(Dependency), code: `Incorrect*State Invalid*State`, says: `terminated | stopped
+		| failed state | state ... failed | is deleted | been deleted | not stopped | only member
+		| serving as primary | part of a global cluster | deletion protection | not a read replica
+		| is in the available state | is in the in-use state`},
+	{is: Dependency, was: refused, says: `there are pending | pending instance | while deployments are active
+		| being optimized | not in a valid state | while another ... being created | is a replicated function`},
 	{is: Precondition, was: refused, says: `may not be terminated | may not be stopped`},
 	{is: Quota, was: refused, says: `below its minimum value | within a fixed interval`},
 }

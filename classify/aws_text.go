@@ -11,22 +11,30 @@ import (
 const v1Mark = "status code: "
 
 var (
-	v1Status = regexp.MustCompile(`status code: (\d+), request id:`)
-	v2Call   = regexp.MustCompile(`operation error ([\w ]+): (\w+), `)
-	v2Reply  = regexp.MustCompile(`response error StatusCode: (\d+), (?:RequestID: [^,]*, )?(?:HostID: [^,]*, )?` +
+	// operation error EC2: DeleteVpc, …
+	v2Call = regexp.MustCompile(`operation error ([\w ]+): (\w+), `)
+
+	// https response error StatusCode: 400, RequestID: …, api error Code: message
+	// A modeled error lacks "api error", and an unwrapped one all that is before it.
+	v2Reply = regexp.MustCompile(`response error StatusCode: (\d+), (?:RequestID: [^,]*, )?(?:HostID: [^,]*, )?` +
 		`(?:(?:api error )?([A-Z0-9][\w.#]*):|api error ([\w.#]*):)?|\bapi error ([\w.#]+):`)
+
+	// Code: message\n\tstatus code: 400, request id: …
+	v1Status = regexp.MustCompile(v1Mark + `(\d+), request id:`)
+
+	// The AWS CLI, as a subprocess prints it.
+	cliHead = regexp.MustCompile(`An error occurred \(([\w.]+)\) when calling the (\w+) operation[^:]*:`)
+
+	// The Java SDK, as CloudFormation and Cloud Control pass it on.
+	javaTail = regexp.MustCompile(`\(Service: [\w ]+[;,] Status Code: (\d+)(?:; Error Code: ([\w.]+))?`)
 )
 
 var awsFormats = []format{
-	// operation error EC2: DeleteVpc, https response error StatusCode: 400, RequestID: …, api error Code: message
 	{fromAWS, "operation error ", v2Call, readV2},
 	{fromAWS, " error ", v2Reply, readV2},
-	// Code: message\n\tstatus code: 400, request id: …
 	{fromAWS, v1Mark, v1Status, readV1},
-	// The AWS CLI, as a subprocess prints it.
-	{fromAWS, " when calling the ", regexp.MustCompile(`An error occurred \(([\w.]+)\) when calling the (\w+) operation[^:]*:`), readCLI},
-	// The Java SDK, as CloudFormation and Cloud Control pass it on.
-	{fromAWS, "(Service: ", regexp.MustCompile(`\(Service: [\w ]+[;,] Status Code: (\d+)(?:; Error Code: ([\w.]+))?`), readJava},
+	{fromAWS, " when calling the ", cliHead, readCLI},
+	{fromAWS, "(Service: ", javaTail, readJava},
 }
 
 // readV2 reads an error of aws-sdk-go-v2, or the end of one.
@@ -58,11 +66,19 @@ func readV2(t text, m []int) Verdict {
 	} else if code, end := findCode(rest, m[1]-start, false); code != "" {
 		c.Code, c.Message = code, messageAt(rest, end)
 	}
+	return c.verdictOr(rest.flat)
+}
+
+// verdictOr returns the verdict on the service's refusal, or if there was none,
+// on the text of the error.
+func (c *awsClues) verdictOr(text string) Verdict {
 	if v := c.verdict(); v.Reason != 0 {
 		return v
 	}
-	v := readSystem(rest.flat)
-	v.Status = c.Status
+	v := readSystem(text)
+	if v.Reason != 0 {
+		v.Status = c.Status
+	}
 	return v
 }
 
@@ -90,12 +106,7 @@ func readV1(t text, m []int) Verdict {
 	code, end := findCode(before, 0, true)
 	c.Code, c.Message = code, before.flat[end:]
 	c.action = statedAction(before.flat[:end])
-	if v := c.verdict(); v.Reason != 0 {
-		return v
-	}
-	v := readSystem(t.flat)
-	v.Status = c.Status
-	return v
+	return c.verdictOr(t.flat)
 }
 
 func readCLI(t text, m []int) Verdict {

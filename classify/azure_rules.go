@@ -12,7 +12,8 @@ var azureTraps = []rule{
 	// make that what the caller meant.
 	{is: Invalid, code: `InUse* *InUseBy* *CannotBeDeleted *CannotBeRemoved NicInUse PublicIPAddressInUse`, on: creating},
 	{is: Invalid, code: `InUse*CannotBeUpdated InUse*CannotBeChanged`},
-	{is: AlreadyExists, code: `*DnsRecordInUse PrivateIPAddressInUse PrivateIPAddressIsAllocated *NameAlreadyInUse AlreadyInUse`},
+	{is: AlreadyExists, code: `*DnsRecordInUse PrivateIPAddressInUse PrivateIPAddressIsAllocated *NameAlreadyInUse
+		AlreadyInUse`},
 
 	// The message holds the output of the user's script, which may say anything.
 	{is: Invalid, code: `VMExtensionProvisioningError VMExtensionHandlerNonTransientError DeploymentScriptError`},
@@ -35,36 +36,37 @@ var azureCodes = []rule{
 	{is: Canceled, code: `Canceled Cancelled OperationCanceled OperationCancelled DeploymentCanceled`, vague: true},
 	{is: NotFound, code: `NotFound`, vague: true},
 
-	{is: Server, code: `InternalOperationError InternalExecutionError
-		FabricInternalError NetworkingInternalOperationError
-		FailedIdentityOperation UnexpectedError GatewayAuthenticationFailed
+	{is: Server, code: `InternalOperationError InternalExecutionError FabricInternalError
+		NetworkingInternalOperationError FailedIdentityOperation UnexpectedError GatewayAuthenticationFailed
 		AADSTS90033 AADSTS90024 AADSTS90012 AADSTS90006 AADSTS50000 AADSTS50087 AADSTS90090 AADSTS90091`},
-	{is: Busy, code: `RetryWith DeploymentActive* ObjectIsBeingRecovered OperationInterrupted CanceledAndSuperseded*
-		*BeingUpdated ServiceLocked *InTransition* LeaseIsBreaking* SystemInUse
+	{is: Busy, code: `RetryWith DeploymentActive* ObjectIsBeingRecovered OperationInterrupted
+		CanceledAndSuperseded* *BeingUpdated ServiceLocked *InTransition* LeaseIsBreaking* SystemInUse
 		ConflictingConcurrentWriteNotAllowed`},
 	{is: Propagation, code: `PrincipalNotFound ServicePrincipalNotFound`},
-	{is: Dependency, code: `ReferencedResourceNotProvisioned NicReservedForAnotherVm *BeingDetached *BeingRehydrated
-		*CannotBeDeleted CannotDeleteResource PendingCopyOperation StorageAccountIsNotProvisioned
+	{is: Dependency, code: `ReferencedResourceNotProvisioned NicReservedForAnotherVm *BeingDetached
+		*BeingRehydrated *CannotBeDeleted CannotDeleteResource PendingCopyOperation StorageAccountIsNotProvisioned
 		AccountProvisioningStateInvalid ClusterMoratoriumInEffect *InDeletingState`},
 
 	{is: Rate, code: `ServerBusy TooManyRequests AADSTS90055 AADSTS50196 ActivityLimitReached`},
 
-	{is: Capacity, code: `*AllocationFail* Overconstrained* InsufficientSubnetSize *CapacityHeavyUsage* *OutOfResources*
-		RegionDoesNotAllowProvisioning *IsOfferRestricted ProvisioningDisabled ZoneNotAvailableForSubscription
-		NotAvailableForSubscription`},
+	{is: Capacity, code: `*AllocationFail* Overconstrained* InsufficientSubnetSize *CapacityHeavyUsage*
+		*OutOfResources* RegionDoesNotAllowProvisioning *IsOfferRestricted ProvisioningDisabled
+		ZoneNotAvailableForSubscription NotAvailableForSubscription`},
 
-	{is: Auth, code: `AADSTS* Authorization*Mismatch AuthorizationRequestDenied InvalidAuthentication* NoAuthenticationInformation
-		ForbiddenBy* InvalidClient InvalidGrant KeyBasedAuthenticationNotPermitted DenyAssignment* *DisabledSubscription
-		SubscriptionDisabled AccountIsDisabled Denied`},
-	{is: NotFound, code: `InvalidResourceReference ServerNotInSubscription* SubscriptionDoesNotHaveServer NameUnknown ManifestUnknown`},
-	{is: AlreadyExists, code: `ObjectIsDeletedButRecoverable StorageAccountInAnotherResourceGroup InvalidResourceLocation
-		InvalidResourceGroupLocation FlagMustBeSetForRestore *SoftDeleted*`},
+	{is: Auth, code: `AADSTS* Authorization*Mismatch AuthorizationRequestDenied InvalidAuthentication*
+		NoAuthenticationInformation ForbiddenBy* InvalidClient InvalidGrant KeyBasedAuthenticationNotPermitted
+		DenyAssignment* *DisabledSubscription SubscriptionDisabled AccountIsDisabled Denied`},
+	{is: NotFound, code: `InvalidResourceReference ServerNotInSubscription* SubscriptionDoesNotHaveServer
+		NameUnknown ManifestUnknown`},
+	{is: AlreadyExists, code: `ObjectIsDeletedButRecoverable StorageAccountInAnotherResourceGroup
+		InvalidResourceLocation InvalidResourceGroupLocation FlagMustBeSetForRestore *SoftDeleted*`},
 	{is: Precondition, code: `ScopeLocked OperationPreempted Lease* BlobArchived BlobImmutable* SnapshotsPresent
 		UpdateConditionNotSatisfied BlobOverwritten`},
-	{is: TooLarge, code: `BlockCountExceedsLimit ContentLengthLargerThanTierLimit TooManyProperties ContextLengthExceeded`},
-	{is: Invalid, code: `MissingSubscriptionRegistration MissingRegistrationFor* NoRegisteredProviderFound SubscriptionNotRegistered
-		InvalidTemplate PropertyChangeNotAllowed *Overlap* RoleAssignmentUpdateNotPermitted
-		MarketplacePurchaseEligibilityFailed FeatureVersionMismatch ContentFilter`},
+	{is: TooLarge, code: `BlockCountExceedsLimit ContentLengthLargerThanTierLimit TooManyProperties
+		ContextLengthExceeded`},
+	{is: Invalid, code: `MissingSubscriptionRegistration MissingRegistrationFor* NoRegisteredProviderFound
+		SubscriptionNotRegistered InvalidTemplate PropertyChangeNotAllowed *Overlap*
+		RoleAssignmentUpdateNotPermitted MarketplacePurchaseEligibilityFailed FeatureVersionMismatch ContentFilter`},
 }
 
 // azureMessages come before the phrases that both clouds use.
@@ -76,7 +78,8 @@ var azureMessages = []rule{
 	{is: Rate, was: refused, says: `cloud provider throttled | cloud provider rate limited`}, // by its own limiter
 	{is: Propagation, was: refused, says: `replication delay | does not exist in the directory
 		| credentials in serviceprincipalprofile were invalid`},
-	{is: Dependency, was: refused, says: `disk ... already owned by | blob is already in use | may take a few minutes`},
+	{is: Dependency, was: refused, says: `disk ... already owned by | blob is already in use
+		| may take a few minutes`},
 	{is: AlreadyExists, was: refused, says: `deleted but recoverable | soft-deleted | soft deleted`},
 
 	// Cosmos DB, for when its substatus is lost with the headers.

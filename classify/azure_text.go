@@ -9,25 +9,45 @@ import (
 	"time"
 )
 
-var azcoreHead = regexp.MustCompile(`(?:\b([A-Z]{3,6}) (https?://\S+) |Request information not available |Missing RawResponse )?` +
-	`(?:(?:-{20,} )?RESPONSE (\d{3}): (?:\d{3})?[A-Za-z ]*?(?: ?ERROR CODE(?:: ([\w.-]+)| UNAVAILABLE)| -{20,}|$)|-{20,} ERROR CODE: ([\w.-]+))`)
+var (
+	// PUT https://… ---- RESPONSE 409: 409 Conflict ERROR CODE: Code ---- body ----
+	// A log may have lost the request, and an error without a response has no status.
+	azcoreHead = regexp.MustCompile(
+		`(?:\b([A-Z]{3,6}) (https?://\S+) |Request information not available |Missing RawResponse )?` +
+			`(?:(?:-{20,} )?RESPONSE (\d{3}): (?:\d{3})?[A-Za-z ]*?(?: ?ERROR CODE(?:: ([\w.-]+)| UNAVAILABLE)| -{20,}|$)` +
+			`|-{20,} ERROR CODE: ([\w.-]+))`)
+
+	// ClientSecretCredential authentication failed. POST https://… ---- RESPONSE 401: …
+	credentialHead = regexp.MustCompile(
+		`\b(?:Default|Chained|Client|Managed|Workload|Environment|Azure|Interactive|Device|Username|OnBehalf)\w*Credential` +
+			`(?:(?::.*?)? authentication failed.*?RESPONSE | authentication failed|: | can't acquire)`)
+
+	// network.SubnetsClient#Delete: Failure sending request: StatusCode=400 -- Original Error: …
+	autorestHead = regexp.MustCompile(`\b\w+\.\w+#(\w+): .*?StatusCode=(\d+)`)
+
+	// unexpected status 409 (409 Conflict) with error: Code: message
+	hashiCorpHead = regexp.MustCompile(`unexpected status (\d{3})(?: \([^)]*\))? ` +
+		`(?:with (?:OData )?error: (?:([\w.]+): )?|with response: |received with no body)`)
+
+	// Retriable: true, RetryAfter: 5s, HTTPStatusCode: 429, RawError: …
+	cloudProviderHead = regexp.MustCompile(`RetryAfter: (\d+)s, HTTPStatusCode: (-?\d+), RawError: `)
+
+	// Status=429 Code="…" Message="…"
+	quotedFault = regexp.MustCompile(`(?:Status=(\d{3}) )?\bCode(?:=|: )"\w*" Message(?:=|: )"`)
+
+	// {"status":"Failed","error":{"code":"…"}}, whose status is always missing.
+	jsonFault = regexp.MustCompile(`()\{ ?(?:"\w+": ?"[^"]*", ?)*"(?:[Ee]rror|odata\.error)": ?\{ ?"(?:[Cc]ode|[Mm]essage)": ?"`)
+)
 
 var azureFormats = []format{
-	// ClientSecretCredential authentication failed. …
-	{fromAzure, "Credential", regexp.MustCompile(`\b(?:Default|Chained|Client|Managed|Workload|Environment|Azure|Interactive|Device|Username|OnBehalf)` +
-		`\w*Credential(?:(?::.*?)? authentication failed.*?RESPONSE | authentication failed|: | can't acquire)`), readCredential},
-	// PUT https://… ---- RESPONSE 409: 409 Conflict ERROR CODE: Code ---- body ----
+	{fromAzure, "Credential", credentialHead, readCredential},
 	{fromAzure, "RESPONSE ", azcoreHead, readAzcoreAt},
 	{fromAzure, "ERROR CODE: ", azcoreHead, readAzcoreAt},
-	// network.SubnetsClient#Delete: Failure sending request: StatusCode=400 -- Original Error: Code="…" Message="…"
-	{fromAzure, "StatusCode=", regexp.MustCompile(`\b\w+\.\w+#(\w+): .*?StatusCode=(\d+)`), readAutorest},
-	// hashicorp/go-azure-sdk: unexpected status 409 (409 Conflict) with error: Code: message
-	{fromAzure, "unexpected status ", regexp.MustCompile(`unexpected status (\d{3})(?: \([^)]*\))? (?:with (?:OData )?error: (?:([\w.]+): )?|with response: |received with no body)`), readHashiCorp},
-	// A fault by itself: Status=429 Code="…" Message="…", or the JSON of one.
-	{fromAzure, "Code", regexp.MustCompile(`(?:Status=(\d{3}) )?\bCode(?:=|: )"\w*" Message(?:=|: )"`), readFault},
-	{fromAzure, `rror"`, regexp.MustCompile(`()\{ ?(?:"\w+": ?"[^"]*", ?)*"(?:[Ee]rror|odata\.error)": ?\{ ?"(?:[Cc]ode|[Mm]essage)": ?"`), readFault},
-	// cloud-provider-azure: Retriable: true, RetryAfter: 5s, HTTPStatusCode: 429, RawError: …
-	{fromAzure, "RawError: ", regexp.MustCompile(`RetryAfter: (\d+)s, HTTPStatusCode: (-?\d+), RawError: `), readCloudProvider},
+	{fromAzure, "StatusCode=", autorestHead, readAutorest},
+	{fromAzure, "unexpected status ", hashiCorpHead, readHashiCorp},
+	{fromAzure, "RawError: ", cloudProviderHead, readCloudProvider},
+	{fromAzure, "Code", quotedFault, readFault},
+	{fromAzure, `rror"`, jsonFault, readFault},
 }
 
 // readAzcore recovers the reply from the text of an azcore.ResponseError.

@@ -3,7 +3,10 @@ package classify_test
 import (
 	"errors"
 	"net/http"
+	"strings"
 	"testing"
+
+	"pgregory.net/rapid"
 
 	"github.com/cloudretry/cloudretry/classify"
 )
@@ -29,6 +32,25 @@ func FuzzText(f *testing.F) {
 		}
 		if got := classify.Of(flatten(classify.Mark(errors.New(text), classify.Busy))); got.Reason != classify.Busy {
 			t.Errorf("the text overcame a mark: %v", got)
+		}
+	})
+}
+
+// Logs cut errors short and run them together, which a fuzzer is slow to find.
+func TestSplicedErrors(t *testing.T) {
+	var texts []string
+	for _, s := range loadSamples(t) {
+		texts = append(texts, s.err().Error())
+	}
+	piece := rapid.Custom(func(t *rapid.T) string {
+		text := rapid.SampledFrom(texts).Draw(t, "text")
+		from := rapid.IntRange(0, len(text)).Draw(t, "from")
+		return text[from:rapid.IntRange(from, len(text)).Draw(t, "to")] + rapid.SampledFrom([]string{"", "\n", ": "}).Draw(t, "joint")
+	})
+	rapid.Check(t, func(t *rapid.T) {
+		text := strings.Join(rapid.SliceOfN(piece, 1, 5).Draw(t, "pieces"), "")
+		if v := classify.ReadText(text); v != (classify.Verdict{}) && v.Class() == classify.None {
+			t.Fatalf("got %#v", v)
 		}
 	})
 }

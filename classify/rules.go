@@ -8,7 +8,12 @@ package classify
 var formRules = []rule{
 	// What a code ends in outranks what it mentions: ThrottlingPolicyNotFound.
 	{is: NotFound, code: `*NotFound* NoSuch* *DoesNotExist* *NotExist* *NonExistent* *Nonexistent*`},
-	{is: AlreadyExists, code: `*AlreadyExist* *Exists *AlreadyTaken *AlreadyOwned* *NameInUse *NameNotAvailable *NameUnavailable`},
+	{is: AlreadyExists, code: `*AlreadyExist* *Exists *AlreadyTaken *AlreadyOwned* *NameInUse *NameNotAvailable
+		*NameUnavailable`},
+
+	// Time and patience are exceeded too.
+	{is: Canceled, code: `DeadlineExceeded`, vague: true},
+	{is: Server, code: `*TimeoutExceeded *RetriesExceeded *RetryCountExceeded`, vague: true},
 
 	{is: Rate, code: `*Throttl* *TooMany*Requests* *RateExceeded* *RateLimit* *RateFor*Exceeded *RequestRate*`},
 	{is: Concurrency, code: `*Concurren*Limit* *Concurren*Exceeded* *MaxConcurren* *TooManyConcurrent*
@@ -16,25 +21,27 @@ var formRules = []rule{
 	{is: Invalid, code: `*NameTooLong *NameLength* *PasswordTooLong`},
 	{is: TooLarge, code: `*TooLarge* *TooLong* *TooBig* *SizeExceeded *SizeLimitExceeded *LengthExceeded
 		*LengthLimitExceeded Oversized*`},
-	{is: Capacity, code: `*Insufficient*Capacity* *OutOfCapacity* *CapacityNotAvailable *CapacityUnavailable *NoCapacity*
-		*NoAvailableCapacity* *CapacityError InsufficientResources* 		*NotEnough*Capacity* *Insufficient*Address* *NoFree*Address* *IsFull`},
-	{is: Quota, code: `*Quota*Exceed* *Exceed*Quota* *Quota*Reached *QuotaLimit* *Insufficient*Quota* *OverQuota* *OutOf*Quota*
-		*LimitExceed* *LimitsExceed* *Exceed*Limit* *Limit*Reached* *Reached*Limit* *CountExceed* Max*Exceed* Max*Reached
-		*TooMany* *Exceeded *Exhausted`},
+	{is: Capacity, code: `*Insufficient*Capacity* *OutOfCapacity* *CapacityNotAvailable *CapacityUnavailable
+		*NoCapacity* *NoAvailableCapacity* *CapacityError InsufficientResources* *NotEnough*Capacity*
+		*Insufficient*Address* *NoFree*Address* *IsFull`},
+	{is: Quota, code: `*Quota*Exceed* *Exceed*Quota* *Quota*Reached *QuotaLimit* *Insufficient*Quota* *OverQuota*
+		*OutOf*Quota* *LimitExceed* *LimitsExceed* *Exceed*Limit* *Limit*Reached* *Reached*Limit* *CountExceed*
+		Max*Exceed* Max*Reached *TooMany* *Exceeded *Exhausted`},
 
 	{is: Auth, code: `*AccessDenied* Access*Denied *NotAuthorized* *Authorization*Fail* *Authentication*Fail*
-		*Insufficient*Permission* *Insufficient*Privilege* *Missing*Permission* *PermissionDenied* *Invalid*Credential*
-		*ExpiredToken* *TokenExpired* *AuthenticationToken*`},
-	{is: Busy, code: `*Concurrent* *AnotherOperation* *OperationInProgress* *UpdateInProgress* *Conflicting*Operation* *Busy
-		*InMaintenance* *UnderMaintenance*`},
+		*Insufficient*Permission* *Insufficient*Privilege* *Missing*Permission* *PermissionDenied*
+		*Invalid*Credential* *ExpiredToken* *TokenExpired* *AuthenticationToken*`},
+	{is: Busy, code: `*Concurrent* *AnotherOperation* *OperationInProgress* *UpdateInProgress*
+		*Conflicting*Operation* *Busy *InMaintenance* *UnderMaintenance*`},
 	{is: Invalid, code: `*NotInUse`},
 	{is: AlreadyExists, code: `*InUse`, on: creating},
-	{is: Dependency, code: `*InUse* *InProgress* *NotEmpty *NotReady* *BeingDeleted *BeingCreated *Deleting *StillReferenced`},
+	{is: Dependency, code: `*InUse* *InProgress* *NotEmpty *NotReady* *BeingDeleted *BeingCreated *Deleting
+		*StillReferenced`},
 	{is: Precondition, code: `*Precondition* *ConditionNotMet *VersionMismatch *EtagMismatch *ETagMismatch Stale*`},
 	{is: Invalid, code: `Duplicate*Keys`},
 	{is: AlreadyExists, code: `*Duplicate* *Already*`},
-	{is: Server, code: `*Internal*Error* *InternalFailure* *InternalServer* *InternalService* *ServiceUnavailable* *ServiceFailure
-		*TemporarilyUnavailable TransientError TransientFailure ServerError`, vague: true},
+	{is: Server, code: `*Internal*Error* *InternalFailure* *InternalServer* *InternalService* *ServiceUnavailable*
+		*ServiceFailure *TemporarilyUnavailable TransientError TransientFailure ServerError`, vague: true},
 
 	{is: Rate, status: []int{429}, vague: true},
 	{is: Auth, status: []int{401, 403, 407}, vague: true},
@@ -42,7 +49,8 @@ var formRules = []rule{
 	{is: Precondition, status: []int{304, 412}, vague: true},
 	{is: TooLarge, status: []int{413, 414, 431}, vague: true},
 	// Only now, because a refusal's status says more than that it is one.
-	{is: Invalid, code: `*Invalid* *Malformed* *Unsupported* *NotSupported* Missing* Illegal* Incompatible* *Mismatch*`},
+	{is: Invalid, code: `*Invalid* *Malformed* *Unsupported* *NotSupported* Missing* Illegal* Incompatible*
+		*Mismatch*`},
 	{is: NotFound, status: []int{404, 410}, vague: true},
 	{is: Server, status: []int{408, 500, 502, 503, 504}, vague: true},
 	{is: Busy, status: []int{423, 425}, vague: true},
@@ -67,80 +75,93 @@ var refused = anyOf(Invalid, Precondition, Unknown)
 // which reasons: "not found" in the message of a throttle changes nothing.
 var messageRules = []rule{
 	// A message that quotes the caller's input back is not to be believed.
-	{is: Invalid, was: refused, says: `failed to satisfy constraint | name too long | name is too long | password is too long`},
+	{is: Invalid, was: refused, says: `failed to satisfy constraint | name too long | name is too long
+		| password is too long`},
 
-	{is: ClockSkew, was: refused | anyOf(Auth), says: `signature expired | signature not yet current | date header too old`},
+	{is: ClockSkew, was: refused | anyOf(Auth), says: `signature expired | signature not yet current
+		| date header too old`},
 
 	// Which kind of limit?
 	{is: Concurrency, was: refused | anyOf(Quota, Rate), says: `too many concurrent | too many ... in progress
-		| maximum ... concurrent | concurrent ... limit exceed | limit ... concurrent ... exceed | exceed ... concurrent
-		| concurrency limit | too many ... operations ... running | too many pending`},
-	{is: Concurrency, was: anyOf(Quota, Rate), says: `simultaneous | concurrent | in progress | in-progress | at the same time
-		| mutating objects | in parallel | in flight`},
-	{is: Quota, was: anyOf(Rate), says: `daily ... quota | daily ... limit | monthly ... quota | monthly ... limit | per day
-		| per month | your current quota`},
-	{is: Rate, was: refused | anyOf(Quota, Server, Auth), says: `rate exceeded | too many requests | rate limit exceeded
-		| rate limit reached | exceed ... rate limit | exceed ... request rate | request rate ... exceed | request rate is
-		| being throttled | been throttled | was throttled | is throttled | are throttled | due to throttling
-		| request limit exceeded | reduce your request rate | too frequent | slow down | too many connections`},
+		| maximum ... concurrent | concurrent ... limit exceed | limit ... concurrent ... exceed
+		| exceed ... concurrent | concurrency limit | too many ... operations ... running | too many pending`},
+	{is: Concurrency, was: anyOf(Quota, Rate), says: `simultaneous | concurrent | in progress | in-progress
+		| at the same time | mutating objects | in parallel | in flight`},
+	{is: Quota, was: anyOf(Rate), says: `daily ... quota | daily ... limit | monthly ... quota | monthly ... limit
+		| per day | per month | your current quota`},
+	{is: Rate, was: refused | anyOf(Quota, Server, Auth), says: `rate exceeded | too many requests
+		| rate limit exceeded | rate limit reached | exceed ... rate limit | exceed ... request rate
+		| request rate ... exceed | request rate is | being throttled | been throttled | was throttled
+		| is throttled | are throttled | due to throttling | request limit exceeded | reduce your request rate
+		| too frequent | slow down | too many connections`},
 	{is: Rate, was: anyOf(Quota), says: `requests per second | calls per second | transactions per second`},
-	{is: TooLarge, was: refused | anyOf(Quota), says: `too large | too big | policy size | policy document ... size
-		| maximum ... at once | too many ... at once | per request | in a single request | in a single call | in one request
-		| per batch | in a batch | may be passed in`},
-	{is: Capacity, was: refused | anyOf(Server, Auth, Rate), says: `insufficient capacity | insufficient regional capacity
-		| not have sufficient ... capacity | not have enough ... capacity | not enough ... capacity | out of capacity
-		| no capacity | capacity is not available | capacity is unavailable | capacity restrictions | capacity constraint
-		| not have enough resources | insufficient resources | out of the resources | unavailable at this time ... region
+	{is: TooLarge, was: refused | anyOf(Quota), says: `too large | too big | policy size
+		| policy document ... size | maximum ... at once | too many ... at once | per request
+		| in a single request | in a single call | in one request | per batch | in a batch | may be passed in`},
+	{is: Capacity, was: refused | anyOf(Server, Auth, Rate), says: `insufficient capacity
+		| insufficient regional capacity | not have sufficient ... capacity | not have enough ... capacity
+		| not enough ... capacity | out of capacity | no capacity | capacity is not available
+		| capacity is unavailable | capacity restrictions | capacity constraint | not have enough resources
+		| insufficient resources | out of the resources | unavailable at this time ... region
 		| high demand ... region | no available instances`},
-	{is: Capacity, was: refused, says: `not enough ... addresses | not have enough ... addresses | insufficient ... addresses
-		| no ... addresses available | no available ... addresses | no free ... addresses | insufficient free ip`},
-	{is: Quota, was: refused | anyOf(Auth), says: `exceed ... quota | quota ... exceed | quota ... reached | reached ... quota
-		| insufficient ... quota | out of ... quota | not enough ... quota | additional quota | has quota of | quota increase
-		| reached ... limit | limit ... reached | maximum number of ... reached | reached ... maximum number
-		| already ha ... maximum | your current ... limit | account limit | subscription limit | service limit | limit increase`},
-	{is: TooLarge, was: refused, says: `size ... exceed | exceed ... size | exceed ... bytes | limited to ... bytes
-		| too long | must be smaller than | must be shorter than | larger than ... maximum | maximum ... bytes
-		| at most ... items | length must be at most | too many items | too many entries`},
-	{is: Quota, was: refused, says: `limit exceeded | count ... exceed ... limit | number of ... exceed ... limit | limit has been exceeded | exceed ... limit of | exceed ... limit for
-		| would exceed ... limit | exceed ... maximum number | maximum number of ... exceed | too many ... limit is
-		| cannot have more than | cannot create more than | maximum number of ... allowed | only one ... is allowed per
-		| only one free`},
+	{is: Capacity, was: refused, says: `not enough ... addresses | not have enough ... addresses
+		| insufficient ... addresses | no ... addresses available | no available ... addresses
+		| no free ... addresses | insufficient free ip`},
+	{is: Quota, was: refused | anyOf(Auth), says: `exceed ... quota | quota ... exceed | quota ... reached
+		| reached ... quota | insufficient ... quota | out of ... quota | not enough ... quota | additional quota
+		| has quota of | quota increase | reached ... limit | limit ... reached | maximum number of ... reached
+		| reached ... maximum number | already ha ... maximum | your current ... limit | account limit
+		| subscription limit | service limit | limit increase`},
+	{is: TooLarge, was: refused, says: `size ... exceed | exceed ... size | exceed ... bytes
+		| limited to ... bytes | too long | must be smaller than | must be shorter than | larger than ... maximum
+		| maximum ... bytes | at most ... items | length must be at most | too many items | too many entries`},
+	{is: Quota, was: refused, says: `limit exceeded | count ... exceed ... limit | number of ... exceed ... limit
+		| limit has been exceeded | exceed ... limit of | exceed ... limit for | would exceed ... limit
+		| exceed ... maximum number | maximum number of ... exceed | too many ... limit is | cannot have more than
+		| cannot create more than | maximum number of ... allowed | only one ... is allowed per | only one free`},
 
 	// Will it pass?
 	{is: Precondition, was: refused, says: `marked for deletion | scheduled for deletion | pending deletion
 		| deletion protection | termination protection`},
 	{is: Busy, was: refused | anyOf(Rate, Dependency, Server), says: `another ... operation ... in progress
-		| another operation | another update | another request ... progress | conflicting operation | conflicting request
-		| concurrent modification | concurrent update | concurrent operation | concurrent request | modified concurrently
-		| parallel operations 		| exclusive lock | exclusive access | acquire ... lock`},
+		| another operation | another update | another request ... progress | conflicting operation
+		| conflicting request | concurrent modification | concurrent update | concurrent operation
+		| concurrent request | modified concurrently | parallel operations | exclusive lock | exclusive access
+		| acquire ... lock`},
 	{is: Busy, was: refused, says: `operation ... in progress | update ... in progress | in-progress ... operation
-		| in progress ... operation | ongoing ... operation | operation ... ongoing | pending ... operation | operation is pending
-		| pending update | being updated | being modified | is busy | currently busy | currently updating | is updating`},
+		| in progress ... operation | ongoing ... operation | operation ... ongoing | pending ... operation
+		| operation is pending | pending update | being updated | being modified | is busy | currently busy
+		| currently updating | is updating`},
 	{is: Dependency, was: refused | anyOf(AlreadyExists), says: `being deleted | being detached | pending delete`},
 	{is: Dependency, was: refused, says: `in progress | is being created | currently being | is being provisioned
-		| being enabled | being disabled		| not ready | not yet available | not yet ready | not yet active | still being | transitioning state | pending changes
-		| creating state | updating state | deleting state | modifying state | pending state | provisioning state ... updating
-		| state ... creating | state ... updating | state ... modifying | state ... deleting | status ... creating
-		| status ... updating | not in succeeded state | not in available state | in the available state | not in active state
-		| not in active status | state ... pending | draining | in-progress | state is not terminal | wait for ... to become
-		| wait until | wait for ... complete | wait for ... finish`},
-	{is: AlreadyExists, was: refused | anyOf(Dependency), says: `already exist | already taken | has been taken | name ... already in use
-		| name ... already used`},
-	{is: AlreadyExists, was: refused, on: ^deleting, says: `already in use | already associated
-		| already attached | already registered`},
-	{is: Dependency, was: refused, on: deleting | unknown, says: `in use | being used | is used by | is attached to
-		| still attached | currently attached | still associated | is associated with | referenced by | still referenced
-		| not empty | has dependencies | dependent object | still has | still contains | nested resources | must be deleted
-		| before deleting | cannot be deleted ... while | cannot delete ... while | cannot be deleted due to existing`},
-	{is: Auth, was: refused, says: `not authorized | not authorised | access denied | access is denied | permission denied
-		| not have permission | not have authorization | insufficient permission | insufficient privilege`},
+		| being enabled | being disabled | not ready | not yet available | not yet ready | not yet active
+		| still being | transitioning state | pending changes | creating state | updating state | deleting state
+		| modifying state | pending state | provisioning state ... updating | state ... creating
+		| state ... updating | state ... modifying | state ... deleting | status ... creating
+		| status ... updating | not in succeeded state | not in available state | in the available state
+		| not in active state | not in active status | state ... pending | draining | in-progress
+		| state is not terminal | wait for ... to become | wait until | wait for ... complete
+		| wait for ... finish`},
+	{is: AlreadyExists, was: refused | anyOf(Dependency), says: `already exist | already taken | has been taken
+		| name ... already in use | name ... already used`},
+	{is: AlreadyExists, was: refused, on: ^deleting, says: `already in use | already associated | already attached
+		| already registered`},
+	{is: Dependency, was: refused, on: deleting | unknown, says: `in use | being used | is used by
+		| is attached to | still attached | currently attached | still associated | is associated with
+		| referenced by | still referenced | not empty | has dependencies | dependent object | still has
+		| still contains | nested resources | must be deleted | before deleting | cannot be deleted ... while
+		| cannot delete ... while | cannot be deleted due to existing`},
+	{is: Auth, was: refused, says: `not authorized | not authorised | access denied | access is denied
+		| permission denied | not have permission | not have authorization | insufficient permission
+		| insufficient privilege`},
 	{is: NotFound, was: refused, says: `not found | does not exist | doesn't exist | do not exist | not be found
 		| cannot be found | could not find | cannot find | unable to find`},
-	{is: Server, was: refused, says: `internal error | internal server error | internal failure | temporarily unavailable
-		| transient error | transient failure | unexpected error occur`},
-	{is: Busy, was: refused, says: `try again later | retry later | try again in | request later | operation later
-		| retry ... after some time | try again after | retry after | retry ... in a few | try ... in a few | wait a few
-		| wait ... and try again | wait ... and retry | wait ... before trying again | wait ... before retry`},
+	{is: Server, was: refused, says: `internal error | internal server error | internal failure
+		| temporarily unavailable | transient error | transient failure | unexpected error occur`},
+	{is: Busy, was: refused, says: `try again later | retry later | try again in ... second
+		| try again in ... minute | request later | operation later | retry ... after some time | try again after
+		| retry after | retry ... in a few | try ... in a few | wait a few | wait ... and try again
+		| wait ... and retry | wait ... before trying again | wait ... before retry`},
 
 	// A conflict that does not say with what.
 	{is: Dependency, was: anyOf(Precondition), code: `Conflict`, on: deleting, vague: true},

@@ -5,33 +5,36 @@ package classify
 // a controller talks to beside the cloud. A cause comes before what it causes.
 var systemRules = newTable([]rule{
 	{is: LocalResource, says: `failed to create new os thread | pthread_create failed | thread exhaustion
-		| fork/exec ... resource temporarily unavailable | fork ... resource temporarily unavailable | cannot fork | can't fork
-		| too many open files | cannot allocate memory | runtime out of memory | fatal error out of memory
-		| no space left on device | disk quota exceeded | no buffer space available | not enough space on the disk
-		| connect cannot assign requested address`},
+		| fork/exec ... resource temporarily unavailable | fork ... resource temporarily unavailable | cannot fork
+		| can't fork | too many open files | cannot allocate memory | runtime out of memory
+		| fatal error out of memory | no space left on device | disk quota exceeded | no buffer space available
+		| not enough space on the disk | connect cannot assign requested address`},
 
 	// The AWS SDK found no credentials, whatever stopped its last try.
 	{is: Auth, says: `no ec2 imds role found | no valid credential sources | no valid providers in chain`},
 
-	{is: Auth, says: `x509 certificate | x509 cannot validate | tls failed to verify certificate | tls bad certificate
-		| tls certificate required | tls unknown certificate | tls expired certificate`},
+	{is: Auth, says: `x509 certificate | x509 cannot validate | tls failed to verify certificate
+		| tls bad certificate | tls certificate required | tls unknown certificate | tls expired certificate`},
 	{is: Invalid, says: `no such host | unsupported protocol scheme | server gave http response to https client
-		| does not look like a tls handshake | invalid header field | no host in request url | missing port in address
-		| tls protocol version not supported | tls handshake failure`},
+		| does not look like a tls handshake | invalid header field | no host in request url
+		| missing port in address | tls protocol version not supported | tls handshake failure`},
 
 	{is: Server, says: `failed calling webhook`}, // the deadline that follows is the API server's
 	{is: Network, says: `client timeout exceeded | client timeout or context cancellation
-		| request send failed ... context deadline exceeded | tls handshake timeout | timeout awaiting response headers`},
-	{is: Canceled, says: `context canceled | context deadline exceeded | operation was canceled | would exceed context deadline
-		| request canceled`},
-	{is: Network, says: `connection reset | connection refused | connection timed out | connection abort | broken pipe
-		| i/o timeout | unexpected eof | _ eof | no route to host | network is unreachable | network is down | host is down
-		| use of closed network connection | server closed idle connection | transport connection broken
-		| server sent goaway | client connection lost | client connection force closed | stream error stream id
-		| server misbehaving | temporary failure in name resolution | tls bad record mac | remote error tls
-		| forcibly closed by the remote host | actively refused it | connection attempt failed | connect operation timed out
-		| read operation timed out | dial tcp | read tcp | write tcp | connection may have been reset | transport is closing
-		| did not match expected checksum | read on body reach timeout limit`},
+		| request send failed ... context deadline exceeded | tls handshake timeout
+		| timeout awaiting response headers`},
+	{is: Canceled, says: `context canceled | context deadline exceeded | operation was canceled
+		| would exceed context deadline | request canceled`},
+	{is: Network, says: `connection reset | connection refused | connection timed out | connection abort
+		| broken pipe | i/o timeout | unexpected eof | _ eof | no route to host | network is unreachable
+		| network is down | host is down | use of closed network connection | server closed idle connection
+		| transport connection broken | server sent goaway | client connection lost
+		| client connection force closed | stream error stream id | server misbehaving
+		| temporary failure in name resolution | tls bad record mac | remote error tls
+		| forcibly closed by the remote host | actively refused it | connection attempt failed
+		| connect operation timed out | read operation timed out | dial tcp | read tcp | write tcp
+		| connection may have been reset | transport is closing | did not match expected checksum
+		| read on body reach timeout limit`},
 
 	// Kubernetes and etcd.
 	{is: TooLarge, says: `etcdserver request is too large | request entity too large | message larger than max
@@ -39,21 +42,26 @@ var systemRules = newTable([]rule{
 	{is: Quota, says: `forbidden exceeded quota | mvcc database space exceeded`},
 	{is: Busy, says: `the object has been modified`},
 	{is: Propagation, says: `status unknown for quota | too large resource version`},
-	{is: Rate, says: `server has received too many requests | etcdserver too many requests | too many requests please try again later`},
+	{is: Rate, says: `server has received too many requests | etcdserver too many requests
+		| too many requests please try again later`},
 	{is: Dependency, says: `violate the pod's disruption budget | object is being deleted`},
 	{is: Server, says: `etcdserver leader changed | etcdserver no leader | etcdserver request timed out
-		| server is currently unable to handle the request | server was unable to return a response in the time allotted
-		| an error on the server ... has prevented | internal error occurred | request did not complete within
-		| apiserver is shutting down | apiserver not ready`},
-	{is: Precondition, says: `too old resource version | operation cannot be fulfilled on | because it is being terminated`},
-	{is: Auth, says: `is forbidden user | must be logged in to the server | server has asked for the client to provide credentials`},
+		| server is currently unable to handle the request
+		| server was unable to return a response in the time allotted | an error on the server ... has prevented
+		| internal error occurred | request did not complete within | apiserver is shutting down
+		| apiserver not ready`},
+	{is: Precondition, says: `too old resource version | operation cannot be fulfilled on
+		| because it is being terminated`},
+	{is: Auth, says: `is forbidden user | must be logged in to the server
+		| server has asked for the client to provide credentials`},
 	{is: Invalid, says: `forbidden failed quota | _ is invalid | _ is forbidden | admission webhook _ denied`},
 	{is: NotFound, says: `_ not found | server could not find the requested resource`},
 	{is: AlreadyExists, says: `_ already exists`},
 
 	// The AWS SDK, before it sends anything and when it cannot.
 	{is: Network, says: `request send failed | send request failed`},
-	{is: Auth, says: `failed to refresh cached credentials | failed to retrieve credentials | get identity get credentials`},
+	{is: Auth, says: `failed to refresh cached credentials | failed to retrieve credentials
+		| get identity get credentials`},
 	{is: Invalid, says: `validation error s found | serialization failed | failed to resolve service endpoint`},
 	// Its retry quota is no quota of the account's. It runs out when many calls
 	// fail at once, and the cure is to call less often.

@@ -120,7 +120,8 @@ func firstFormat(t text) (first *format, match []int) {
 }
 
 // errorStart matches what an SDK prints first, and only once for each error.
-var errorStart = regexp.MustCompile(`operation error [\w ]+: \w+, |\b[A-Z]{3,6} https?://\S+ -{20}|\w+Client#\w+: |unexpected status \d{3}`)
+var errorStart = regexp.MustCompile(
+	`operation error [\w ]+: \w+, |\b[A-Z]{3,6} https?://\S+ -{20}|\w+Client#\w+: |unexpected status \d{3}`)
 
 // nextError returns where the next SDK error starts on a line below position i,
 // or the end of t.

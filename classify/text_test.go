@@ -40,6 +40,7 @@ func TestFormats(t *testing.T) {
 		{"the server has received too many requests and has asked us to try again later", "Throttled/rate"},
 		{"client rate limiter Wait returned an error: rate: Wait(n=1) would exceed context deadline", "Terminal/canceled"},
 		{`ConfigMap "demo" is invalid: []: Too long: must have at most 1048576 bytes`, "Terminal/too_large"},
+		{"failed to solve: DeadlineExceeded: context deadline exceeded", "Terminal/canceled (DeadlineExceeded)"},
 		{"rpc error: code = PermissionDenied desc = no", "Terminal/auth"},
 	} {
 		for form, mangle := range manglings {
