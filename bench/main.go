@@ -1,0 +1,64 @@
+// Bench runs cloudretry and its peers against a simulated cloud, with real SDK
+// clients and in virtual time, and prints the results as Markdown.
+//
+// From the root of the repository:
+//
+//	go run ./bench                                 every row, every client
+//	go run ./bench -rows burst,faults -clients cloudretry,adaptive
+//	go run ./bench -clients cloudretry -scale 0.5,1,2 -rtt 20ms,500ms
+//	go run ./bench -update docs                    also rewrite the tables and the chart
+//
+// docs/benchmarks.md explains the method.
+package main
+
+import (
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"testing"
+)
+
+func main() {
+	p, err := parsePlan(os.Args[1:], os.Stderr)
+	if errors.Is(err, flag.ErrHelp) {
+		return
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "bench:", err)
+		os.Exit(2)
+	}
+
+	// testing/synctest gives virtual time to tests only, so the command runs as
+	// one. It exits from inside, before the runner adds "PASS" to the tables.
+	os.Args = os.Args[:1]
+	testing.Main(nil, []testing.InternalTest{{Name: "bench", F: func(t *testing.T) {
+		if err := run(t, p, os.Stdout, os.Stderr); err != nil {
+			fmt.Fprintln(os.Stderr, "bench:", err)
+			os.Exit(1)
+		}
+		os.Exit(0)
+	}}}, nil, nil)
+}
+
+func run(t *testing.T, p *plan, stdout, progress io.Writer) error {
+	t.Helper()
+	for _, cond := range p.conditions {
+		r := measure(t, p, cond, progress)
+		if _, err := io.WriteString(stdout, r.markdown()); err != nil {
+			return err
+		}
+		if p.svg != "" {
+			if err := writeChart(p.svg, r); err != nil {
+				return err
+			}
+		}
+		if p.page != "" {
+			if err := updatePage(p.page, r); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}

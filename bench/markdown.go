@@ -1,0 +1,174 @@
+package main
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/cloudretry/cloudretry/bench/scenario"
+)
+
+// A section is a part of the report that has its own place in the docs.
+type section struct{ name, body string }
+
+func (r *report) markdown() string {
+	text := fmt.Sprintf("# Limits × %v, round trip %v ± 50%%, median of %d\n\n", r.cond.Scale, r.cond.RoundTrip, r.cond.Seeds)
+	for _, s := range r.sections() {
+		text += "## " + s.name + "\n\n" + s.body + "\n"
+	}
+	return text
+}
+
+func (r *report) sections() []section {
+	var sections []section
+	for _, table := range r.tables {
+		body := r.byMetric(table.Rows)
+		if table.Name == "pacing" {
+			body = r.byRow(table.Rows)
+		}
+		sections = append(sections, section{table.Name, body})
+	}
+	if slices.Contains(r.clients, scenario.Cloudretry) {
+		sections = append(sections, section{"missed", r.missed()})
+		if len(r.clients) > 1 {
+			sections = append(sections, section{"wins", r.peerWins()})
+		}
+	}
+	return sections
+}
+
+// scenarios describes the rows of a table.
+func scenarios(table scenario.Table) string {
+	g := grid{{"Row", "Load", "Provider"}}
+	for _, row := range table.Rows {
+		g = append(g, []string{row.Name, row.Load, row.Provider})
+	}
+	return g.String()
+}
+
+// byRow gives each row one line, with throttles and time in one cell.
+func (r *report) byRow(rows []scenario.Row) string {
+	g := grid{append([]string{"Row", "Target"}, r.clientNames()...)}
+	for _, row := range rows {
+		line := []string{row.Name, row.Metrics[0].Target() + " / " + row.Metrics[1].Target()}
+		for _, c := range r.clients {
+			text := ""
+			if result, ok := r.results[cell{row.Name, c.Name}]; ok {
+				text = result.Figures[0].String() + " / " + result.Figures[1].String()
+				if errors := result.Figures[2]; !errors.Met() {
+					text += " (" + errors.String() + ")"
+				}
+			}
+			line = append(line, text)
+		}
+		g = append(g, line)
+	}
+	return g.String()
+}
+
+// byMetric gives each metric of each row a line.
+func (r *report) byMetric(rows []scenario.Row) string {
+	g := grid{append([]string{"Row", "Measure", "Target"}, r.clientNames()...)}
+	for _, row := range rows {
+		for i, m := range row.Metrics {
+			line := []string{"", m.Name, m.Target()}
+			if i == 0 {
+				line[0] = row.Name
+			}
+			for _, c := range r.clients {
+				text := ""
+				if result, ok := r.results[cell{row.Name, c.Name}]; ok {
+					text = result.Figures[i].String()
+				}
+				line = append(line, text)
+			}
+			g = append(g, line)
+		}
+	}
+	return g.String()
+}
+
+func (r *report) clientNames() []string {
+	names := make([]string, len(r.clients))
+	for i, c := range r.clients {
+		names[i] = label(c)
+	}
+	return names
+}
+
+func label(c *scenario.Client) string {
+	if c.Told {
+		return c.Name + "†"
+	}
+	return c.Name
+}
+
+// ours calls f for every figure of cloudretry, with its index in the row.
+func (r *report) ours(f func(row string, i int, ours scenario.Figure)) {
+	for _, table := range r.tables {
+		for _, row := range table.Rows {
+			for i, figure := range r.results[cell{row.Name, scenario.Cloudretry.Name}].Figures {
+				f(row.Name, i, figure)
+			}
+		}
+	}
+}
+
+func (r *report) missed() string {
+	g := grid{{"Row", "Measure", "Target", "cloudretry"}}
+	r.ours(func(row string, _ int, ours scenario.Figure) {
+		if !ours.Met() {
+			g = append(g, []string{row, ours.Name, ours.Target(), ours.String()})
+		}
+	})
+	if len(g) == 1 {
+		return "cloudretry meets every target.\n"
+	}
+	return "cloudretry misses these targets:\n\n" + g.String()
+}
+
+// peerWins lists every figure on which a peer is ahead, whatever that peer
+// pays for it in the row's other figures.
+func (r *report) peerWins() string {
+	g := grid{{"Row", "Measure", "cloudretry", "Ahead of it"}}
+	r.ours(func(row string, i int, ours scenario.Figure) {
+		var ahead []string
+		for _, c := range r.clients {
+			if result, ok := r.results[cell{row, c.Name}]; ok && result.Figures[i].Beats(ours) {
+				ahead = append(ahead, label(c)+" "+result.Figures[i].String())
+			}
+		}
+		if len(ahead) > 0 {
+			g = append(g, []string{row, ours.Name, ours.String(), strings.Join(ahead, ", ")})
+		}
+	})
+	if len(g) == 1 {
+		return "No peer is ahead on any figure.\n"
+	}
+	return g.String()
+}
+
+// A grid is a Markdown table. Its first line is the header.
+type grid [][]string
+
+// String pads the cells, so that the table also reads well in a terminal.
+func (g grid) String() string {
+	widths := make([]int, len(g[0]))
+	for _, line := range g {
+		for i, text := range line {
+			widths[i] = max(widths[i], len([]rune(text)))
+		}
+	}
+	rule := make([]string, len(widths))
+	for i, w := range widths {
+		rule[i] = strings.Repeat("-", w)
+	}
+	var b strings.Builder
+	for _, line := range slices.Insert(slices.Clone(g), 1, rule) {
+		for i, text := range line {
+			fmt.Fprintf(&b, "| %-*s ", widths[i], text)
+		}
+		b.WriteString("|\n")
+	}
+	return b.String()
+}

@@ -1,0 +1,53 @@
+package scenario
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/cloudretry/cloudretry/examples/simcloud"
+)
+
+func faultRows() []Row {
+	var rows []Row
+	for _, sdk := range []sdk{awsSDK, azureSDK} {
+		rows = append(rows,
+			faultRow("outage", sdk, 1, 1.10, 0),
+			faultRow("faults-5", sdk, 0.05, 1.10, 99.9),
+			faultRow("faults-20", sdk, 0.20, 1.30, 99),
+		)
+	}
+	return rows
+}
+
+// faultRow has a share of all requests answered with a 500. The targets are
+// requests per call, and the percentage of calls that succeed.
+func faultRow(name string, sdk sdk, share, requests, successes float64) Row {
+	row := Row{
+		Name:     "aws-" + name,
+		Load:     "20 calls a second for 2 min",
+		Provider: fmt.Sprintf("answers %.0f%% of requests with a 500", 100*share),
+		Metrics:  []Metric{atMost(requests, "%.2f", "requests per call")},
+		sdk:      sdk,
+	}
+	if sdk == azureSDK {
+		row.Name = "azure-" + name
+	}
+	if successes > 0 {
+		row.Metrics = append(row.Metrics, atLeast(successes, "%.2f%%", "calls that succeed"))
+	}
+	row.run = func(tr *trial) []float64 {
+		tr.open(nil, simcloud.Sometimes(share, simcloud.Fault{Outcome: simcloud.Failed}))
+		request := always(undocumented)
+		if sdk == azureSDK {
+			request = inTurn(tr.reads(simcloud.Resources, simcloud.ResourceGroup, 100))
+		}
+		records := stream{perSecond: 20, lasts: 2 * time.Minute, request: request}.run(tr.t.Context(), tr.start(nil))
+		values := []float64{float64(len(tr.cloud.Log())) / float64(len(records)), percent(records, succeeded)}
+		return values[:len(row.Metrics)]
+	}
+	return row
+}
+
+func inTurn(reqs []simcloud.Request) func(int) simcloud.Request {
+	return func(i int) simcloud.Request { return reqs[i%len(reqs)] }
+}
