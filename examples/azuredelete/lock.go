@@ -1,0 +1,99 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log"
+	"sync"
+	"time"
+
+	"github.com/cloudretry/cloudretry/classify"
+	"github.com/cloudretry/cloudretry/examples/internal/teardown"
+	"github.com/cloudretry/cloudretry/examples/simcloud"
+	"github.com/cloudretry/cloudretry/retry"
+	"github.com/cloudretry/cloudretry/retry/azretry"
+)
+
+func hitLock(ctx context.Context, out *log.Logger, serve teardown.Server) error {
+	out.Print(`
+2. Deleting two subnets of one network at once
+
+The first delete locks the network, and Azure answers the second with a 429.
+That is no throttle, so only that call should wait.
+
+`)
+	subnets, addresses := make([]simcloud.Resource, 2), make([]simcloud.Resource, 50)
+	for i := range subnets {
+		subnets[i] = resource(simcloud.VirtualSubnet, "subnet", i)
+		subnets[i].Locks, subnets[i].Linger = virtualNetwork.ID, 2*time.Second
+	}
+	for i := range addresses {
+		addresses[i] = resource(simcloud.PublicIP, "address", i)
+	}
+	cloud := teardown.NewAccount()
+	cloud.Add(subnets...)
+	cloud.Add(addresses...)
+	endpoint, stop := serve(cloud)
+	defer stop()
+
+	retried := make(chan retry.Event, 1)
+	r, err := retry.New(retry.WithHook(func(_ context.Context, e retry.Event) {
+		if e.Kind == retry.Retrying && e.Attempts == 1 {
+			select {
+			case retried <- e:
+			default:
+			}
+		}
+	}))
+	if err != nil {
+		return err
+	}
+	opts := endpoint.ARMOptions()
+	azretry.Install(&opts.ClientOptions, r)
+	del, err := deleter(opts)
+	if err != nil {
+		return err
+	}
+
+	start := time.Now()
+	say := func(text string) { out.Printf("  %3.1f s  %s", time.Since(start).Seconds(), text) }
+	subnetsDone := make(chan error, 1)
+	go func() { subnetsDone <- deleteAtOnce(ctx, del, subnets) }()
+
+	var lock retry.Event
+	select {
+	case lock = <-retried:
+	case err := <-subnetsDone:
+		return errors.Join(errors.New("no delete was repeated after the lock"), err)
+	}
+	say(lock.Verdict.String())
+	say(fmt.Sprintf("that call sleeps for %.1f s; %d other deletes start", lock.Delay.Seconds(), len(addresses)))
+	err = deleteAtOnce(ctx, del, addresses)
+	say("the other deletes have returned")
+	if err = errors.Join(err, <-subnetsDone); err != nil {
+		return err
+	}
+	say("both subnets are gone")
+
+	if lock.Verdict.Reason != classify.Busy {
+		return fmt.Errorf("the lock was taken for %v", lock.Verdict)
+	}
+	for _, bucket := range r.Snapshot().Buckets {
+		if bucket.Learned {
+			return fmt.Errorf("the lock slowed %v to %.1f requests a second", bucket.Key, bucket.Rate)
+		}
+	}
+	out.Print("  The limiter lowered no rate.")
+	return nil
+}
+
+func deleteAtOnce(ctx context.Context, del teardown.Deleter, resources []simcloud.Resource) error {
+	errs := make([]error, len(resources))
+	var wg sync.WaitGroup
+	for i, r := range resources {
+		wg.Go(func() { errs[i] = del(ctx, r) })
+	}
+	wg.Wait()
+	return errors.Join(errs...)
+}

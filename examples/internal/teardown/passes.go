@@ -1,0 +1,69 @@
+package teardown
+
+import (
+	"context"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/cloudretry/cloudretry/classify"
+	"github.com/cloudretry/cloudretry/examples/simcloud"
+)
+
+// Interval is the pause between passes, as in kops delete cluster.
+const Interval = 10 * time.Second
+
+// A Deleter deletes one resource with an SDK client.
+type Deleter func(context.Context, simcloud.Resource) error
+
+// deleteAll schedules deletes as kops does, until all are done or ctx ends.
+// A wave starts at once every delete that nothing stands in the way of, and
+// waits for them all. A pass is a series of waves in which each resource gets
+// one call. It returns the verdicts on the calls that failed.
+func deleteAll(ctx context.Context, resources []simcloud.Resource, del Deleter) (failures []classify.Verdict) {
+	left := slices.Clone(resources)
+	for {
+		tried := map[string]bool{}
+		for wave := ready(left, tried); len(wave) > 0; wave = ready(left, tried) {
+			errs := make([]error, len(wave))
+			var wg sync.WaitGroup
+			for i, r := range wave {
+				wg.Go(func() { errs[i] = del(ctx, r) })
+			}
+			wg.Wait()
+			if ctx.Err() != nil {
+				return failures
+			}
+
+			gone := map[string]bool{}
+			for i, r := range wave {
+				tried[r.ID] = true
+				if v := classify.Of(errs[i]); errs[i] == nil || v.Reason == classify.NotFound {
+					gone[r.ID] = true
+				} else {
+					failures = append(failures, v)
+				}
+			}
+			left = slices.DeleteFunc(left, func(r simcloud.Resource) bool { return gone[r.ID] })
+		}
+		if len(left) == 0 {
+			return failures
+		}
+		select {
+		case <-time.After(Interval):
+		case <-ctx.Done():
+			return failures
+		}
+	}
+}
+
+// ready returns the resources that have not been tried, and that no other uses.
+func ready(left []simcloud.Resource, tried map[string]bool) []simcloud.Resource {
+	used := map[string]bool{}
+	for _, r := range left {
+		for _, id := range r.Uses {
+			used[id] = true
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(left), func(r simcloud.Resource) bool { return tried[r.ID] || used[r.ID] })
+}

@@ -1,0 +1,75 @@
+package teardown
+
+import (
+	"fmt"
+	"log"
+	"maps"
+	"slices"
+	"strings"
+	"time"
+
+	"github.com/cloudretry/cloudretry/classify"
+	"github.com/cloudretry/cloudretry/examples/simcloud"
+)
+
+// printProgress prints a line every few seconds until done is closed.
+func (c Comparison) printProgress(out *log.Logger, clouds []*simcloud.Cloud, done <-chan struct{}) {
+	const barWidth = 10
+	line := func(first string, column func(i int) string) {
+		text := fmt.Sprintf("%6s", first)
+		for i := range clouds {
+			text += fmt.Sprintf("   %-26s", column(i))
+		}
+		out.Print(strings.TrimRight(text, " "))
+	}
+	line("", func(i int) string { return c.Clients[i].Name })
+
+	start := time.Now()
+	ticker := time.NewTicker(4 * time.Second)
+	defer ticker.Stop()
+	for finished := false; !finished; {
+		select {
+		case <-ticker.C:
+		case <-done:
+			finished = true
+		}
+		line(fmt.Sprintf("%.0f s", time.Since(start).Seconds()), func(i int) string {
+			gone := barWidth * (len(c.Cluster) - len(clouds[i].Resources())) / len(c.Cluster)
+			return fmt.Sprintf("%s%s %4d throttled",
+				strings.Repeat("█", gone), strings.Repeat("░", barWidth-gone), clouds[i].Log().Count(simcloud.Throttled))
+		})
+	}
+}
+
+func (c Comparison) printResults(out *log.Logger, results []Result) {
+	const format = "  %-24s %9v %10v %13v %8v%s"
+	least := c.Least()
+	out.Println()
+	out.Printf(format, "", "requests", "throttled", "failed calls", "time", "")
+	for _, r := range results {
+		remark := fmt.Sprintf("   %.2f × least", float64(r.Took)/float64(least))
+		if r.Left > 0 {
+			remark = fmt.Sprintf("   stopped with %d left", r.Left)
+		}
+		out.Printf(format, r.Client, r.Requests, r.Throttled, len(r.Failures), fmt.Sprintf("%.1f s", r.Took.Seconds()), remark)
+	}
+	out.Printf("\nThe limits let no client finish in less than %.1f s.", least.Seconds())
+	for _, r := range results {
+		if len(r.Failures) > 0 {
+			out.Printf("Failed calls of %s: %s.", r.Client, byReason(r.Failures))
+		}
+	}
+}
+
+// byReason returns a tally such as "3 Retryable/dependency, 70 Throttled/rate".
+func byReason(verdicts []classify.Verdict) string {
+	counts := map[classify.Reason]int{}
+	for _, v := range verdicts {
+		counts[v.Reason]++
+	}
+	var parts []string
+	for _, reason := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, fmt.Sprintf("%d %v/%v", counts[reason], reason.Class(), reason))
+	}
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,130 @@
+// Package teardown deletes one simulated cluster with several clients side by
+// side, and prints how each fared.
+package teardown
+
+import (
+	"context"
+	"fmt"
+	"log"
+	"sync"
+	"time"
+
+	"github.com/cloudretry/cloudretry/classify"
+	"github.com/cloudretry/cloudretry/examples/simcloud"
+)
+
+const (
+	// RoundTrip is the mean time that the simulated cloud takes to answer.
+	RoundTrip = 100 * time.Millisecond
+	// patience stops a client that is still at work, to keep an example short.
+	patience = 50 * time.Second
+)
+
+// A Server makes a cloud reachable until stop is called.
+// (*simcloud.Cloud).Listen is one.
+type Server func(*simcloud.Cloud) (e simcloud.Endpoint, stop func())
+
+// InProcess is a Server that needs no network, for tests in virtual time.
+func InProcess(c *simcloud.Cloud) (e simcloud.Endpoint, stop func()) {
+	return c.InProcess(), func() {}
+}
+
+// NewAccount returns an empty account with the documented limits.
+func NewAccount() *simcloud.Cloud {
+	return simcloud.New(simcloud.Config{RoundTrip: RoundTrip, Limits: simcloud.Documented})
+}
+
+// A Client is one way to set up the SDK.
+type Client struct {
+	Name    string
+	Connect func(simcloud.Endpoint) (Deleter, error)
+}
+
+// A Comparison is a cluster and the clients that delete it.
+type Comparison struct {
+	Cluster []simcloud.Resource
+	// Request returns the request that deletes a resource.
+	Request func(simcloud.Resource) simcloud.Request
+	Clients []Client
+}
+
+// A Result is how one client fared.
+type Result struct {
+	Client              string
+	Requests, Throttled int
+	// Failures has the verdict on each call that returned an error.
+	Failures []classify.Verdict
+	Took     time.Duration
+	// Left is the number of resources that still exist.
+	Left int
+}
+
+// Least returns a time that no client and no order of deletes can beat: until
+// the limits have let every delete in, and one round trip.
+func (c Comparison) Least() time.Duration {
+	reqs := make([]simcloud.Request, len(c.Cluster))
+	for i, r := range c.Cluster {
+		reqs[i] = c.Request(r)
+	}
+	return simcloud.Limits(simcloud.Documented).Earliest(reqs) + RoundTrip
+}
+
+// Run gives each client an account of its own that holds the cluster, and
+// starts them together. It prints their progress and then their results, which
+// it returns in the order of Clients.
+func (c Comparison) Run(ctx context.Context, out *log.Logger, serve Server) ([]Result, error) {
+	clouds := make([]*simcloud.Cloud, len(c.Clients))
+	deleters := make([]Deleter, len(c.Clients))
+	stops := make([]func(), 0, len(c.Clients))
+	defer func() {
+		for _, stop := range stops {
+			stop()
+		}
+	}()
+	for i, client := range c.Clients {
+		clouds[i] = NewAccount()
+		clouds[i].Add(c.Cluster...)
+		endpoint, stop := serve(clouds[i])
+		stops = append(stops, stop)
+		var err error
+		if deleters[i], err = client.Connect(endpoint); err != nil {
+			return nil, fmt.Errorf("%s: %w", client.Name, err)
+		}
+	}
+
+	limited, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	results := make([]Result, len(c.Clients))
+	start := time.Now()
+	var wg sync.WaitGroup
+	for i, cloud := range clouds {
+		wg.Go(func() {
+			failures := deleteAll(limited, c.Cluster, deleters[i])
+			took, requests := time.Since(start), cloud.Log()
+			results[i] = Result{
+				Client:    c.Clients[i].Name,
+				Requests:  len(requests),
+				Throttled: requests.Count(simcloud.Throttled),
+				Failures:  failures,
+				Took:      took,
+				Left:      len(cloud.Resources()),
+			}
+		})
+	}
+	done := make(chan struct{})
+	go func() {
+		wg.Wait()
+		close(done)
+	}()
+	c.printProgress(out, clouds, done)
+	c.printResults(out, results)
+	return results, ctx.Err()
+}
+
+// Err reports resources that the client left behind.
+func (r Result) Err() error {
+	if r.Left > 0 {
+		return fmt.Errorf("%s left %d resources behind", r.Client, r.Left)
+	}
+	return nil
+}
