@@ -2,7 +2,6 @@ package retry
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/cloudretry/cloudretry/budget"
@@ -94,12 +93,8 @@ func (c *call) send(f *frame, op func(context.Context) error) *failure {
 	}
 
 	failed := &failure{err: err, verdict: c.config.classify(err), marks: f.marks.Load()}
-	if inner, ok := OutcomeOf(err); ok && failed.marks&innerFailed == 0 {
-		// The nested loop was not given this attempt's context.
-		failed.marks |= innerFailed
-		if inner.gaveUp() {
-			failed.marks |= innerGaveUp
-		}
+	if inner := loopErrorIn(err); inner != nil {
+		failed.marks |= inner.marks // in case it was not given this attempt's context
 	}
 	if c.sdk != nil {
 		failed.reply = c.sdk.Reply
@@ -109,7 +104,7 @@ func (c *call) send(f *frame, op func(context.Context) error) *failure {
 	} else if !started.IsZero() {
 		failed.took = time.Since(started)
 	}
-	if limit.Expired() && failed.marks&innerUnsafe == 0 {
+	if limit.Expired() {
 		failed.marks &^= innerGaveUp // it only ran out of this attempt's time
 	}
 	if failed.reply.Foreign || failed.marks&innerFailed != 0 {
@@ -133,7 +128,7 @@ func (c *call) timedOut(f *failure, expired bool) bool {
 	}
 	switch f.verdict.Reason {
 	case classify.Canceled:
-		return expired || errors.Is(f.err, context.DeadlineExceeded)
+		return expired || is(f.err, context.DeadlineExceeded)
 	case classify.Unknown:
 		return expired
 	default:
@@ -174,7 +169,10 @@ func signalOf(v classify.Verdict) ratelimit.Signal {
 }
 
 // answered reports whether a failure is a healthy provider's answer, such as
-// "not found". To the budget that is a request that worked.
+// "not found" or "not yet". To the budget that is a request that worked.
 func answered(v classify.Verdict) bool {
+	if v.Reason == classify.Dependency {
+		return true
+	}
 	return v.Status != 0 && v.Status < 500 && v.Class() != classify.Throttled && v.Class() != classify.Retryable
 }

@@ -86,10 +86,14 @@ func (c *config) forCall(fromContext, own []Option) (*config, error) {
 }
 
 // classify returns the first opinion among the caller's classifiers, and
-// otherwise the built-in verdict.
+// otherwise the built-in verdict. A Poll's "not yet" is not theirs to judge.
 func (c *config) classify(err error) classify.Verdict {
+	if notReady, ok := err.(notReadyError); ok { //nolint:errorlint // Poll does not wrap it
+		return notReady.Verdict()
+	}
 	for _, classifier := range c.classifiers {
 		if v := classifier(err); v.Class() != classify.None {
+			v.RetryAfter = max(v.RetryAfter, 0)
 			return v
 		}
 	}

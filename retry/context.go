@@ -61,10 +61,11 @@ type frame struct {
 
 // The marks on a frame.
 const (
-	ticketDone  uint32 = 1 << iota // by the attempt's end, or by a nested loop
-	innerFailed                    // a nested loop returned an error
-	innerGaveUp                    // and repeating it would multiply attempts
-	innerUnsafe                    // or might run an unsafe call twice
+	ticketDone     uint32 = 1 << iota // by the attempt's end, or by a nested loop
+	innerFailed                       // a nested loop returned an error
+	innerGaveUp                       // and repeating it would multiply attempts
+	innerScheduled                    // even on a Retrier's schedule, for it has followed a schedule itself
+	innerUnsafe                       // its unsafe call may have run
 )
 
 func (f *frame) Value(key any) any {

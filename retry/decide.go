@@ -2,7 +2,6 @@ package retry
 
 import (
 	"cmp"
-	"errors"
 	"net"
 	"slices"
 	"time"
@@ -10,7 +9,8 @@ import (
 	"github.com/cloudretry/cloudretry/classify"
 )
 
-// lastTryMargin is the least time that a final try is given before the deadline.
+// lastTryMargin is the time that a final try is given before the deadline, if
+// there is that much: about one round trip to a provider.
 const lastTryMargin = 100 * time.Millisecond
 
 // A plan is how the loop treats one reason.
@@ -18,10 +18,11 @@ type plan struct {
 	Schedule
 	counted classify.Reason // the tally that it shares with like reasons
 	own     bool            // whether the caller asked for it
-	total   int             // a bound on all of the call's attempts, or 0
+	perCall bool            // and for this call alone
+	total   int             // the bound from WithAttempts, or 0
 }
 
-// A tally is a plan's progress within one call.
+// A tally is a plan's progress, for one call or one object of a [Tracker].
 type tally struct {
 	counted  classify.Reason
 	own      bool
@@ -29,6 +30,20 @@ type tally struct {
 	since    time.Time
 	delays   Backoff
 	lastTry  bool
+}
+
+type tallies []*tally
+
+// add counts a failure under p, and returns p's tally.
+func (ts *tallies) add(p plan) *tally {
+	i := slices.IndexFunc(*ts, func(t *tally) bool { return t.counted == p.counted && t.own == p.own })
+	if i < 0 {
+		i = len(*ts)
+		*ts = append(*ts, &tally{counted: p.counted, own: p.own, since: time.Now(), delays: p.delays()})
+	}
+	t := (*ts)[i]
+	t.failures++
+	return t
 }
 
 // decide returns how long to sleep before the next attempt, or why there is
@@ -39,13 +54,14 @@ func (c *call) decide(f *failure) (time.Duration, Stop) {
 	switch {
 	case !ok:
 		return hint, StopFinal
-	case f.marks&innerGaveUp != 0 && !p.own:
-		return hint, StopNested
-	case f.reply.Last || c.restraints.unsafe && !f.harmless():
+	case p.multiplies(f.marks):
+		inner, _ := OutcomeOf(f.err)
+		return max(hint, inner.RetryAfter), StopNested
+	case f.reply.Last || f.marks&innerUnsafe != 0 || c.restraints.unsafe && !f.harmless():
 		return hint, StopUnsafe
 	}
 	t := c.history.count(p)
-	if p.Attempts > 0 && t.failures >= p.Attempts || p.total > 0 && c.attempts >= p.total {
+	if p.Attempts > 0 && t.failures >= p.Attempts || p.total > 0 && c.history.streak >= p.total {
 		return hint, StopAttempts
 	}
 	delay, ok := c.nextDelay(p, t)
@@ -78,15 +94,16 @@ func (c *call) decide(f *failure) (time.Duration, Stop) {
 
 func (c *call) planFor(f *failure) (plan, bool) {
 	reason := f.verdict.Reason
-	if s, ok := c.config.schedules[reason]; ok && !errors.Is(f.err, ErrNotReady) {
-		p := plan{Schedule: s.Schedule, counted: reason, own: true}
+	polling := c.config.poll != nil && pending(reason)
+	if s, ok := c.config.schedules[reason]; ok && (!polling || !is(f.err, ErrNotReady)) {
+		p := plan{Schedule: s.Schedule, counted: reason, own: true, perCall: s.perCall}
 		if !s.perCall {
 			p.total = c.restraints.callAttempts
 		}
 		return p, true
 	}
-	if c.config.poll != nil && pending(reason) {
-		return plan{Schedule: *c.config.poll, own: true}, true
+	if polling {
+		return plan{Schedule: *c.config.poll, own: true, perCall: true}, true
 	}
 	s, counted, ok := defaultSchedule(reason)
 	p := plan{Schedule: s, counted: counted, total: c.maxAttempts(0)}
@@ -98,6 +115,13 @@ func (c *call) planFor(f *failure) (plan, bool) {
 		p.Attempts = 0
 	}
 	return p, ok
+}
+
+// multiplies reports whether following p would repeat, unasked, what the nested
+// loops that left marks have given up on. A Retrier's schedule is no such request
+// when they followed one too: most likely it was the same.
+func (p plan) multiplies(marks uint32) bool {
+	return marks&innerGaveUp != 0 && !p.perCall && (!p.own || marks&innerScheduled != 0)
 }
 
 // maxAttempts returns what WithAttempts set, or else fallback.
@@ -113,25 +137,21 @@ func (h *history) count(p plan) *tally {
 		h.tallies = slices.DeleteFunc(h.tallies, func(t *tally) bool { return !t.own })
 		h.custom = nil
 	}
-	i := slices.IndexFunc(h.tallies, func(t *tally) bool { return t.counted == p.counted && t.own == p.own })
-	if i < 0 {
-		i = len(h.tallies)
-		h.tallies = append(h.tallies, &tally{counted: p.counted, own: p.own, since: time.Now(), delays: p.delays()})
+	if h.streak++; p.own && p.total == 0 {
+		h.streak = 0
 	}
-	h.tallies[i].failures++
-	return h.tallies[i]
+	return h.tallies.add(p)
 }
 
 func (c *call) nextDelay(p plan, t *tally) (time.Duration, bool) {
 	delays := t.delays
 	if h := c.history; c.config.backoff != nil && !p.own {
 		if h.custom == nil {
-			if h.custom = c.config.backoff(); h.custom == nil {
-				return 0, false
-			}
-			h.custom.Reset()
+			h.custom = c.config.backoff()
 		}
-		delays = h.custom
+		if h.custom != nil {
+			delays = h.custom
+		}
 	}
 	delay := delays.NextBackOff()
 	return delay, delay >= 0
@@ -152,11 +172,12 @@ func (c *call) room(p plan, t *tally) (room time.Duration, stop Stop) {
 		bound(poll.For-time.Since(c.history.since), StopTimeout)
 	}
 	if deadline, ok := c.ctx.Deadline(); ok {
-		needs := max(c.history.quickest, time.Millisecond)
+		left, needs := time.Until(deadline), max(c.history.quickest, time.Millisecond)
 		if p.own {
-			needs = max(2*c.history.last.took, lastTryMargin)
+			// A margin, but never one so wide that a short deadline leaves no retry.
+			needs = max(needs, min(max(2*c.history.last.took, lastTryMargin), left/2))
 		}
-		bound(time.Until(deadline)-needs, c.deadlineStop())
+		bound(left-needs, StopDeadline)
 	}
 	return room, stop
 }
@@ -167,10 +188,9 @@ func (f *failure) harmless() bool {
 	case classify.Rate, classify.ClockSkew:
 		return true
 	case classify.Network:
-		var op *net.OpError
-		var dns *net.DNSError
-		return errors.As(f.err, &dns) || errors.As(f.err, &op) && op != nil && (op.Op == "dial" || op.Op == "proxyconnect")
+		op := find[*net.OpError](f.err)
+		return find[*net.DNSError](f.err) != nil || op != nil && (op.Op == "dial" || op.Op == "proxyconnect")
 	default:
-		return errors.Is(f.err, ErrNotReady)
+		return is(f.err, ErrNotReady)
 	}
 }

@@ -2,7 +2,6 @@ package retry
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/cloudretry/cloudretry/classify"
@@ -14,25 +13,31 @@ import (
 // frees at no known time.
 const crowdedRetryAfter = time.Second
 
+// The rules of the verdicts on our own refusals, as against the provider's.
+const (
+	ruleLimiter  = "limiter"
+	ruleInFlight = "calls in flight"
+)
+
 // turnedAway ends a call whose next attempt could not start.
 func (c *call) turnedAway(refusal error) error {
-	var refused *ratelimit.RefusedError
+	refused := find[*ratelimit.RefusedError](refusal)
 	var v classify.Verdict
 	switch {
 	case c.ctx.Err() != nil:
 		return c.interrupted(nil)
-	case errors.As(refusal, &refused):
-		v = classify.Verdict{Reason: classify.Rate, RetryAfter: refused.RetryAfter, Rule: "limiter"}
-	case errors.Is(refusal, inflight.ErrFull):
-		v = classify.Verdict{Reason: classify.Concurrency, RetryAfter: crowdedRetryAfter, Rule: "calls in flight"}
+	case refused != nil:
+		v = classify.Verdict{Reason: classify.Rate, RetryAfter: refused.RetryAfter, Rule: ruleLimiter}
+	case is(refusal, inflight.ErrFull):
+		v = classify.Verdict{Reason: classify.Concurrency, RetryAfter: crowdedRetryAfter, Rule: ruleInFlight}
 	default:
-		v = classify.Verdict{Reason: classify.Invalid, Rule: "limiter"}
+		v = classify.Verdict{Reason: classify.Invalid, Rule: ruleLimiter}
 	}
 	stop := StopRefused
 	if c.restraints.noWait {
 		stop = StopNoWait
 	} else if refused != nil && refused.Cause == ratelimit.TooLate {
-		stop = c.deadlineStop()
+		stop = StopDeadline
 	}
 	if c.history != nil {
 		v.Code, v.Status = c.history.last.verdict.Code, c.history.last.verdict.Status
@@ -44,7 +49,7 @@ func (c *call) turnedAway(refusal error) error {
 // ended, if there was one.
 func (c *call) interrupted(cut *failure) error {
 	err, cause := c.ctx.Err(), context.Cause(c.ctx)
-	if cut != nil && cut.verdict.Reason != classify.Canceled && !errors.Is(cut.err, err) && !errors.Is(cut.err, cause) {
+	if cut != nil && cut.verdict.Reason != classify.Canceled && !is(cut.err, err) && !is(cut.err, cause) {
 		// The attempt has news of its own.
 		c.remember(cut)
 		if _, due := c.planFor(cut); !due && cut.verdict.Reason != classify.Unknown {
@@ -55,10 +60,13 @@ func (c *call) interrupted(cut *failure) error {
 	ended := &failure{err: err, verdict: classify.Verdict{Reason: classify.Canceled, Rule: "context"}}
 	if cut != nil {
 		ended.err, ended.marks = including(cut.err, err), cut.marks
+		if c.restraints.unsafe {
+			ended.marks |= innerUnsafe
+		}
 	}
 	ended.err = including(ended.err, cause)
 
-	if !errors.Is(ended.err, context.DeadlineExceeded) {
+	if !is(ended.err, context.DeadlineExceeded) {
 		return c.giveUp(StopCanceled, 0, ended)
 	}
 	// Time ran out. What it ran out on tells a caller more than that it did.
@@ -67,59 +75,55 @@ func (c *call) interrupted(cut *failure) error {
 	} else if c.timeout.Expired() {
 		ended.verdict = classify.Verdict{Reason: classify.Network, Rule: "timeout"}
 	}
-	return c.giveUp(c.deadlineStop(), 0, ended)
-}
-
-// deadlineStop says whose deadline is the nearest.
-func (c *call) deadlineStop() Stop {
-	if c.timeout != nil && c.timeout.Binds() {
-		return StopTimeout
-	}
-	return StopDeadline
+	return c.giveUp(StopDeadline, 0, ended)
 }
 
 // giveUp makes the call's error, and tells the enclosing attempt and the hooks.
 // obstacle is what stopped the call, if that was not its last failure.
 func (c *call) giveUp(stop Stop, unserved time.Duration, obstacle *failure) error {
 	e := &loopError{outcome: Outcome{Stop: stop, Attempts: c.attempts, RetryAfter: unserved}}
-	var marks uint32
+	if stop == StopDeadline && c.timeout != nil && c.timeout.Binds() {
+		e.outcome.Stop = StopTimeout
+	}
 	if h := c.history; h != nil {
-		e.err, e.verdict, marks = h.last.err, h.last.verdict, h.last.marks
+		e.err, e.verdict = h.last.err, h.last.verdict
 		if h.quota != nil && e.verdict.Class() == classify.Throttled {
 			e.quota = h.quota
 		}
 	}
 	if obstacle != nil {
 		e.obstacle, e.verdict = obstacle.err, obstacle.verdict
-		marks |= obstacle.marks
-	} else if (stop == StopDeadline || stop == StopTimeout && c.timeout != nil) && !errors.Is(e.err, context.DeadlineExceeded) {
+	} else if stop == StopDeadline && !is(e.err, context.DeadlineExceeded) {
 		e.obstacle = context.DeadlineExceeded
 	}
-	err := e.orBare()
-
+	e.marks = c.marks(stop, obstacle)
 	if c.enclosing != nil {
-		marks = marks&(innerGaveUp|innerUnsafe) | innerFailed
-		if e.outcome.gaveUp() && (c.ctx.Err() == nil || c.attempts > 1) {
-			marks |= innerGaveUp
-		}
-		if c.restraints.unsafe && c.attempts > 0 && stop != StopFinal {
-			marks |= innerGaveUp | innerUnsafe
-		}
-		c.enclosing.marks.Or(marks)
+		c.enclosing.marks.Or(e.marks)
 	}
-	c.emit(Event{Kind: GaveUp, Verdict: e.verdict, Err: err, Delay: unserved, Stop: stop})
+	err := e.orBare()
+	c.emit(Event{Kind: GaveUp, Verdict: e.verdict, Err: err, Delay: unserved, Stop: e.outcome.Stop})
 	return err
 }
 
-// including returns an error that matches both err and other.
-func including(err, other error) error {
-	if errors.Is(err, other) {
-		return err
+// marks returns what a loop around this one must know of how it ended, and of
+// how those inside it did.
+func (c *call) marks(stop Stop, obstacle *failure) uint32 {
+	marks := innerFailed
+	if obstacle != nil {
+		marks |= obstacle.marks
 	}
-	return &pairError{err, other}
+	if stop != StopFinal && (c.ctx.Err() == nil || c.attempts > 1) {
+		marks |= innerGaveUp
+	}
+	if c.history != nil {
+		last := c.history.last
+		marks |= last.marks
+		if p, _ := c.planFor(last); p.own {
+			marks |= innerScheduled
+		}
+		if c.restraints.unsafe && stop != StopFinal && !last.harmless() {
+			marks |= innerUnsafe
+		}
+	}
+	return marks &^ ticketDone
 }
-
-type pairError struct{ first, second error }
-
-func (e *pairError) Error() string   { return e.first.Error() + ": " + e.second.Error() }
-func (e *pairError) Unwrap() []error { return []error{e.first, e.second} }

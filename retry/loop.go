@@ -108,7 +108,8 @@ type history struct {
 	last     *failure
 	quota    error         // an earlier quota error, which throttles tend to hide
 	quickest time.Duration // the shortest attempt that was timed
-	tallies  []*tally
+	streak   int           // failures since the last that WithAttempts does not count
+	tallies  tallies
 	custom   Backoff // from WithBackoff
 }
 

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"maps"
+	"reflect"
 	"slices"
 	"time"
 
@@ -21,9 +22,9 @@ type Option func(*config) error
 // 1 means no retry. It must be at least 1, or [Unlimited]. By default a call
 // makes 13 when throttled and 4 for other passing failures.
 //
-// A reason with a schedule of its own follows that instead, except that a call's
-// WithAttempts also bounds the Retrier's schedules. Given to Do, it holds for
-// the SDK calls inside as well.
+// A reason with a schedule of its own follows that instead, and starts the count
+// again, except that a call's WithAttempts also bounds the Retrier's schedules.
+// Given to Do, it holds for the SDK calls inside as well.
 func WithAttempts(n int) Option {
 	return func(c *config) error {
 		if n < 1 {
@@ -77,7 +78,9 @@ func positive(option string, d time.Duration) error {
 
 // WithBackoff replaces the delays of the default schedules, which are
 // exponential with jitter. The factory must not be nil. It is called at a call's
-// first retry, and must return a new policy each time:
+// first retry, and must return a new policy each time; a nil one leaves the
+// default delays. The policy may end a call early, but only [WithAttempts] makes
+// it longer.
 //
 //	retry.WithBackoff(func() retry.Backoff { return backoff.NewConstantBackOff(time.Second) })
 func WithBackoff[B Backoff](factory func() B) Option {
@@ -85,7 +88,14 @@ func WithBackoff[B Backoff](factory func() B) Option {
 		if factory == nil {
 			return errors.New("WithBackoff: nil factory")
 		}
-		c.backoff = func() Backoff { return factory() }
+		c.backoff = func() Backoff {
+			policy := factory()
+			if v := reflect.ValueOf(policy); !v.IsValid() || v.Kind() == reflect.Pointer && v.IsNil() {
+				return nil
+			}
+			policy.Reset()
+			return policy
+		}
 		return nil
 	}
 }
@@ -155,8 +165,8 @@ func WithKey(key ratelimit.Key) Option {
 // WithMaxInFlight caps the attempts in progress for each key, for providers that
 // limit concurrency rather than rate. It must be at least 1, and by default
 // there is no cap. Nested calls cannot deadlock on it: one with the key of an
-// enclosing call borrows that call's place, and one whose wait could never end
-// goes over the cap.
+// enclosing call borrows that call's place, and one whose wait might never end
+// goes over the cap, as does one inside another Retrier's capped call.
 func WithMaxInFlight(n int) Option {
 	return func(c *config) error {
 		if n < 1 {

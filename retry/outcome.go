@@ -1,7 +1,6 @@
 package retry
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strconv"
@@ -58,23 +57,29 @@ type Outcome struct {
 // wrapping, and for errors of installed SDK clients too. It reports false for an
 // error that came back unchanged because no retry was due.
 func OutcomeOf(err error) (Outcome, bool) {
-	var e *loopError
-	if errors.As(err, &e) || errors.As(azreply.From(err), &e) {
+	if e := loopErrorIn(err); e != nil {
 		return e.outcome, true
 	}
 	return Outcome{}, false
 }
 
-// gaveUp reports whether a loop around this one would only multiply attempts.
-func (o Outcome) gaveUp() bool { return o.Stop != StopFinal }
+// loopErrorIn returns the outermost loopError that err carries, or nil.
+func loopErrorIn(err error) *loopError {
+	if e := find[*loopError](err); e != nil {
+		return e
+	}
+	defer ignorePanic()
+	return find[*loopError](azreply.From(err))
+}
 
 // A loopError is the one error type of the loop.
 type loopError struct {
 	outcome  Outcome
 	verdict  classify.Verdict
-	err      error // the last failure; nil if no attempt had one of its own
-	obstacle error // the context's error or the limiter's refusal, or nil
-	quota    error // an earlier quota error, or nil
+	err      error  // the last failure; nil if no attempt had one of its own
+	obstacle error  // the context's error or the limiter's refusal, or nil
+	quota    error  // an earlier quota error, or nil
+	marks    uint32 // for a loop around this one
 }
 
 // orBare returns e, or the error inside it if the loop has nothing to add.

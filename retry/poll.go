@@ -20,7 +20,8 @@ func (notReadyError) Verdict() classify.Verdict {
 }
 
 // Poll calls check on the schedule s until it reports that its result is ready,
-// and returns the last result that it saw.
+// and returns the last result that came without an error, ready or not. s.For
+// does not interrupt a check; the context and [WithTimeout] do.
 //
 // An error whose reason is dependency, propagation or busy counts as "not yet".
 // To say that another error will pass, give it one of those reasons with
@@ -28,9 +29,9 @@ func (notReadyError) Verdict() classify.Verdict {
 // s.For bounds the wait in every case. Other errors are handled as in
 // [Retrier.Do].
 func Poll[T any](ctx context.Context, r *Retrier, s Schedule, check func(context.Context) (result T, ready bool, err error), opts ...Option) (T, error) {
+	var last T
 	if check == nil {
-		var zero T
-		return zero, errNoOperation
+		return last, errNoOperation
 	}
 	polling := func(c *config) error {
 		if err := s.validate(); err != nil {
@@ -39,13 +40,17 @@ func Poll[T any](ctx context.Context, r *Retrier, s Schedule, check func(context
 		c.poll = &s
 		return nil
 	}
-	return Value(ctx, r, func(ctx context.Context) (T, error) {
+	err := r.Do(ctx, func(ctx context.Context) error {
 		result, ready, err := check(ctx)
-		if err == nil && !ready {
-			err = ErrNotReady
+		if err != nil {
+			return err
 		}
-		return result, err
+		if last = result; !ready {
+			return ErrNotReady
+		}
+		return nil
 	}, append([]Option{polling}, opts...)...)
+	return last, err
 }
 
 // pending reports whether a reason means that the awaited state is still to come.

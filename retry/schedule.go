@@ -22,8 +22,9 @@ const Unlimited = math.MaxInt
 // may be negative.
 //
 // Delays double from Initial, each drawn within half of its value either way,
-// and never exceed Max unless the provider asks for more. The last is cut short,
-// for a final try before For or the context's deadline runs out.
+// until they range from a third of Max to Max. Only the provider can ask for
+// more. The last is cut short, for a final try before For or the context's
+// deadline runs out.
 type Schedule struct {
 	// Attempts is the most attempts, the first included: 1 means no retry, and 0
 	// leaves it to For.

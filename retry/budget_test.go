@@ -1,0 +1,110 @@
+package retry_test
+
+import (
+	"context"
+	"math/rand/v2"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/cloudretry/cloudretry/classify"
+	"github.com/cloudretry/cloudretry/ratelimit"
+	"github.com/cloudretry/cloudretry/retry"
+)
+
+func TestOnlyWastedRetriesCost(t *testing.T) {
+	notFound := &apiError{classify.Verdict{Reason: classify.NotFound, Status: 404}}
+	for name, c := range map[string]struct {
+		replies []error
+		opts    []retry.Option
+		cost    float64
+	}{
+		"all fail":                 {replies: []error{errServer}, cost: 3},
+		"the last works":           {replies: []error{errServer, errServer, nil}, cost: 1},
+		"the last is answered":     {replies: []error{errServer, notFound}},
+		"the last is told to wait": {replies: []error{errServer, errDependency}},
+		"the limiter refuses it":   {replies: []error{errServer}, opts: []retry.Option{cappedAt(t, 0.001), retry.WithTimeout(time.Minute)}},
+		"scheduled":                {replies: []error{errServer}, opts: []retry.Option{retry.WithSchedule(classify.Server, retry.Schedule{Attempts: 9})}},
+		"throttled":                {replies: []error{errThrottle, errThrottle, errThrottle, nil}},
+		"throttled and unpaced":    {replies: []error{errThrottle, errThrottle, errThrottle, nil}, opts: []retry.Option{retry.WithLimiter(nil)}, cost: 2},
+	} {
+		virtually(t, name, func(t *testing.T) {
+			r := newRetrier(t, fixedBudget(t, 10))
+			if err := r.Do(t.Context(), replies(c.replies...).op, c.opts...); err != nil {
+				wantIs(t, err, c.replies[len(c.replies)-1])
+			}
+			wantBalance(t, r, 10-c.cost)
+		})
+	}
+}
+
+func TestASleepingRetryIsPaidForUntilItIsCancelled(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRetrier(t, fixedBudget(t, 1))
+		ctx, cancel := context.WithCancel(t.Context())
+		asleep := make(chan error)
+		go func() { asleep <- r.Do(ctx, replies(errServer).op) }()
+		synctest.Wait()
+
+		wantStop(t, r.Do(t.Context(), replies(errServer).op), retry.StopBudget, 1)
+		cancel()
+		wantStop(t, <-asleep, retry.StopCanceled, 1)
+		wantBalance(t, r, 1)
+	})
+}
+
+// load makes 20 calls a second for two minutes to a service that fails the given
+// share of its requests.
+func load(ctx context.Context, r *retry.Retrier, service string, faults float64) (requestsPerCall, succeeded float64) {
+	const calls = 2400
+	var requests, successes atomic.Int32
+	var running sync.WaitGroup
+	for i := range uint64(calls) {
+		chance := rand.New(rand.NewPCG(1, i))
+		running.Go(func() {
+			err := r.Do(ctx, func(context.Context) error {
+				requests.Add(1)
+				time.Sleep(100 * time.Millisecond)
+				if chance.Float64() < faults {
+					return errServer
+				}
+				return nil
+			}, retry.WithKey(ratelimit.Key{Service: service}))
+			if err == nil {
+				successes.Add(1)
+			}
+		})
+		time.Sleep(50 * time.Millisecond)
+	}
+	running.Wait()
+	return float64(requests.Load()) / calls, float64(successes.Load()) / calls
+}
+
+func TestAmplificationUnderFaults(t *testing.T) {
+	for name, c := range map[string]struct {
+		faults, requests, succeeded float64
+		besideOutage                bool
+	}{
+		"an outage":               {faults: 1, requests: 1.10},
+		"a twentieth":             {faults: 0.05, requests: 1.10, succeeded: 0.999},
+		"a fifth":                 {faults: 0.2, requests: 1.30, succeeded: 0.99},
+		"beside another's outage": {faults: 0.05, requests: 1.10, succeeded: 0.999, besideOutage: true},
+	} {
+		virtually(t, name, func(t *testing.T) {
+			r := newRetrier(t)
+			var other sync.WaitGroup
+			defer other.Wait()
+			if c.besideOutage {
+				other.Go(func() { load(t.Context(), r, "sick", 1) })
+				time.Sleep(10 * time.Second) // for it to take all that it can
+			}
+			requests, succeeded := load(t.Context(), r, "EC2", c.faults)
+			t.Logf("%.3f requests a call, %.2f%% succeed", requests, 100*succeeded)
+			if requests > c.requests || succeeded < c.succeeded {
+				t.Errorf("want at most %v requests a call, and %v%% to succeed", c.requests, 100*c.succeeded)
+			}
+		})
+	}
+}

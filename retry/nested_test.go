@@ -1,0 +1,147 @@
+package retry_test
+
+import (
+	"context"
+	"fmt"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/cloudretry/cloudretry/classify"
+	"github.com/cloudretry/cloudretry/retry"
+)
+
+// through returns an operation that runs op in a loop of its own, and flattens
+// the error.
+func through(r *retry.Retrier, op func(context.Context) error, opts ...retry.Option) func(context.Context) error {
+	return func(ctx context.Context) error { return flatten(r.Do(ctx, op, opts...)) }
+}
+
+// tagged is a failure whose reason survives flattening.
+func tagged(reason classify.Reason) error { return classify.Mark(failure(reason), reason) }
+
+func TestLoopsDoNotMultiply(t *testing.T) {
+	thrice := retry.WithSchedule(classify.Server, retry.Schedule{Attempts: 3})
+	for name, c := range map[string]struct {
+		retrier, outer, inner []retry.Option
+		want                  int
+	}{
+		"by default":                     {want: 4},
+		"on the Retrier's schedule":      {retrier: []retry.Option{thrice}, want: 3},
+		"after one attempt":              {inner: []retry.Option{retry.WithAttempts(1)}, want: 1},
+		"under the outer call's bound":   {outer: []retry.Option{retry.WithAttempts(2)}, want: 2},
+		"under the outer call's NoWait":  {outer: []retry.Option{retry.NoWait()}, want: 1},
+		"when the outer call is unsafe":  {outer: []retry.Option{retry.UnsafeToRepeat()}, want: 1},
+		"when the inner call is unsafe":  {outer: []retry.Option{thrice}, inner: []retry.Option{retry.UnsafeToRepeat()}, want: 1},
+		"unless the outer call asks for": {outer: []retry.Option{thrice}, want: 12},
+	} {
+		virtually(t, name, func(t *testing.T) {
+			r, s := newRetrier(t, c.retrier...), replies(tagged(classify.Server))
+			wantReason(t, r.Do(t.Context(), through(r, s.op, c.inner...), c.outer...), classify.Server)
+			s.wantAttempts(t, c.want)
+		})
+	}
+	virtually(t, "unless the outer Retrier alone has a schedule", func(t *testing.T) {
+		s := replies(errServer)
+		wantStop(t, newRetrier(t, thrice).Do(t.Context(), through(newRetrier(t), s.op)), retry.StopAttempts, 3)
+		s.wantAttempts(t, 12)
+	})
+	virtually(t, "three deep", func(t *testing.T) {
+		r, s := newRetrier(t), replies(errServer)
+		wantReason(t, r.Do(t.Context(), through(r, through(r, s.op))), classify.Server)
+		s.wantAttempts(t, 4)
+	})
+	virtually(t, "when the context is not passed on", func(t *testing.T) {
+		r, s := newRetrier(t), replies(errServer)
+		err := r.Do(t.Context(), func(context.Context) error {
+			return fmt.Errorf("deleting: %w", r.Do(t.Context(), s.op))
+		})
+		wantStop(t, err, retry.StopAttempts, 4)
+		s.wantAttempts(t, 4)
+	})
+}
+
+func TestAnOuterLoopStillRetriesItsOwnFailures(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, s := newRetrier(t), replies(errServer, nil)
+		must(t, r.Do(t.Context(), func(ctx context.Context) error {
+			wantUnchanged(t, r.Do(ctx, replies(errInvalid).op), errInvalid)
+			return s.op(ctx)
+		}))
+	})
+}
+
+func TestAnOuterLoopPassesOnWhenToComeBack(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, own := newRetrier(t), replies(errServer, nil)
+		err := r.Do(t.Context(), func(ctx context.Context) error {
+			if err := own.op(ctx); err != nil {
+				return err
+			}
+			return r.Do(ctx, replies(errServer).op, retry.NoWait(), constantly(time.Minute))
+		})
+		wantWithin(t, "RetryAfter", wantStop(t, err, retry.StopNested, 2).RetryAfter, time.Minute, time.Minute)
+	})
+}
+
+func TestAnOuterAttemptTimeoutRepeatsOnlyASafeCall(t *testing.T) {
+	virtually(t, "safe", func(t *testing.T) {
+		r := newRetrier(t)
+		wantStop(t, r.Do(t.Context(), through(r, hang), retry.WithAttemptTimeout(time.Second)), retry.StopAttempts, 4)
+	})
+	virtually(t, "unsafe, and last heard of as throttled", func(t *testing.T) {
+		r, calls := newRetrier(t, retry.WithLimiter(nil)), 0
+		create := func(ctx context.Context) error {
+			if calls++; calls == 1 {
+				return errThrottle
+			}
+			return hang(ctx)
+		}
+		err := r.Do(t.Context(), through(r, create, retry.UnsafeToRepeat()),
+			retry.WithAttemptTimeout(time.Minute), retry.WithSchedule(classify.Rate, retry.Schedule{Attempts: 9}))
+		if err == nil || calls != 2 {
+			t.Errorf("%d requests, then %v; want 2 and an error", calls, err)
+		}
+	})
+}
+
+func TestAnAttemptThatHeldALoopReportsNothing(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRetrier(t)
+		must(t, r.Do(t.Context(), through(r, succeed, retry.WithKey(ec2))))
+		if earned := r.Snapshot().Budget.Earned; earned[""] != 0 || earned["EC2"] != 0.1 {
+			t.Errorf("earned = %v, want one success, for EC2", earned)
+		}
+
+		wantReason(t, r.Do(t.Context(), through(r, replies(errThrottle).op, retry.WithKey(ec2))), classify.Rate)
+		for _, b := range r.Snapshot().Buckets {
+			if b.Learned != (b.Key == ec2) {
+				t.Errorf("bucket %+v; only EC2 should have slowed", b)
+			}
+		}
+		wantIdle(t, r)
+	})
+}
+
+func TestOptionsOnAContext(t *testing.T) {
+	virtually(t, "apply in order, before the call's own", func(t *testing.T) {
+		r, s := newRetrier(t), replies(errServer)
+		ctx := retry.WithOptions(t.Context(), retry.WithAttempts(9), constantly(time.Minute))
+		ctx = retry.WithOptions(ctx, retry.WithAttempts(3))
+		wantStop(t, r.Do(ctx, s.op), retry.StopAttempts, 3)
+		wantWithin(t, "delay", s.delays()[0], time.Minute, time.Minute)
+		wantStop(t, r.Do(ctx, s.op, retry.WithAttempts(2)), retry.StopAttempts, 2)
+	})
+	virtually(t, "do not reach nested calls", func(t *testing.T) {
+		r, s := newRetrier(t), replies(errServer, nil)
+		must(t, r.Do(retry.WithOptions(t.Context(), constantly(time.Minute)), through(r, s.op)))
+		wantWithin(t, "delay", s.delays()[0], 0, time.Second)
+	})
+	virtually(t, "do not hide the enclosing loop", func(t *testing.T) {
+		r, s := newRetrier(t), replies(errServer)
+		wantReason(t, r.Do(t.Context(), func(ctx context.Context) error {
+			return through(r, s.op)(retry.WithOptions(ctx, retry.WithAttempts(2)))
+		}), classify.Server)
+		s.wantAttempts(t, 2)
+	})
+}

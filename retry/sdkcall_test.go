@@ -1,0 +1,58 @@
+package retry_test
+
+import (
+	"context"
+	"testing"
+	"time"
+
+	"github.com/cloudretry/cloudretry/classify"
+	"github.com/cloudretry/cloudretry/ratelimit"
+	"github.com/cloudretry/cloudretry/retry"
+	"github.com/cloudretry/cloudretry/retry/internal/sdkcall"
+)
+
+func TestWhatAnAdapterTellsTheLoop(t *testing.T) {
+	// send makes a call as an adapter does, with the same reply to every attempt.
+	send := func(ctx context.Context, r *retry.Retrier, s *script, reply sdkcall.Reply) error {
+		call := &sdkcall.Call{Context: ctx, Key: ec2}
+		return r.Do(call, func(ctx context.Context) error {
+			call.Reply = reply
+			return s.op(ctx)
+		})
+	}
+	virtually(t, "Last forbids a retry", func(t *testing.T) {
+		wantUnchanged(t, send(t.Context(), newRetrier(t), replies(errServer, nil), sdkcall.Reply{Last: true}), errServer)
+	})
+	virtually(t, "OnceMore repeats a final error", func(t *testing.T) {
+		wantStop(t, send(t.Context(), newRetrier(t), replies(errInvalid), sdkcall.Reply{OnceMore: true}), retry.StopAttempts, 2)
+	})
+	virtually(t, "a Foreign throttle slows nobody", func(t *testing.T) {
+		r := newRetrier(t)
+		wantReason(t, send(t.Context(), r, replies(errThrottle), sdkcall.Reply{Foreign: true}), classify.Rate)
+		if b := r.Snapshot().Buckets[0]; b.Learned {
+			t.Errorf("bucket has slowed: %+v", b)
+		}
+	})
+	virtually(t, "an emptied count holds the next call", func(t *testing.T) {
+		r, start := newRetrier(t), time.Now()
+		emptied := sdkcall.Reply{Remaining: []ratelimit.Count{{Bucket: ec2}}, ResetAfter: time.Minute}
+		must(t, send(t.Context(), r, replies(nil), emptied))
+		must(t, send(t.Context(), r, replies(nil), sdkcall.Reply{}))
+		wantWithin(t, "calls", time.Since(start), time.Minute, 2*time.Minute)
+	})
+	virtually(t, "its key yields only to the call's", func(t *testing.T) {
+		var got ratelimit.Key
+		mine := ratelimit.Key{Service: "mine"}
+		r := newRetrier(t, retry.WithKey(mine), retry.WithHook(func(_ context.Context, e retry.Event) { got = e.Key }))
+		for ctx, want := range map[context.Context]ratelimit.Key{t.Context(): ec2, retry.WithOptions(t.Context(), retry.WithKey(mine)): mine} {
+			if must(t, send(ctx, r, replies(nil), sdkcall.Reply{})); got != want {
+				t.Errorf("key = %v, want %v", got, want)
+			}
+		}
+	})
+	virtually(t, "no option reaches a credential call", func(t *testing.T) {
+		r := newRetrier(t)
+		ctx := retry.WithOptions(t.Context(), retry.WithAttempts(1), retry.NoWait(), retry.UnsafeToRepeat())
+		must(t, r.Do(&sdkcall.Call{Context: ctx}, through(r, replies(errServer, nil).op)))
+	})
+}
