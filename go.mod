@@ -11,3 +11,9 @@ require (
 	golang.org/x/time v0.10.0
 	pgregory.net/rapid v1.2.0
 )
+
+require (
+	github.com/Azure/azure-sdk-for-go/sdk/internal v1.11.2 // indirect
+	golang.org/x/net v0.49.0 // indirect
+	golang.org/x/text v0.33.0 // indirect
+)

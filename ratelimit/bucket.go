@@ -6,98 +6,123 @@ import (
 	"golang.org/x/time/rate"
 )
 
-var (
-	probeGrowth = 1.0 / 6
-)
-
 const (
-	fadeAfter    = time.Minute
-	blockedAfter = 2 * time.Minute
-	freshAfter   = 10 * time.Second
-	several      = 2.5
-	acquittal    = 0.05
+	// fadeAfter is how long a bucket may hold nothing back before it forgets what it
+	// learned. By then the provider's has refilled, and rivals have come or gone.
+	fadeAfter = time.Minute
+	// timerSlack is how late a timer may fire on a busy machine.
+	timerSlack = 10 * time.Millisecond
+	// probeGrowth is how many more requests may be in flight beyond the guess, for
+	// each such that was accepted. It starts at one, so that a right guess costs a
+	// single throttle.
+	probeGrowth = 0.2
 )
 
-// A bucket is the limiter's model of one of the provider's.
+// A bucket is the limiter's model of one of the provider's. It starts open: a
+// window and perhaps a guess hold it, out of mere caution. Throttles give it a
+// learner, which paces it until that fades. The Limiter's lock guards it.
 type bucket struct {
 	queue     queue
 	inFlight  int
-	tokens    *rate.Limiter
-	learner   *learner
+	tokens    *rate.Limiter // nil while there is no pace
+	learner   *learner      // nil while open
+	closed    time.Time     // until when a pause or a throttle stops it, or zero
 	window    window
 	latency   latency
 	noise     noise
-	accepted  int
 	suspicion float64
 	pause     pause
 	gauge     gauge
+
+	failingSince time.Time // the first throttle since the last acceptance
+	throttledAt  time.Time
+	pressedAt    time.Time // until when it last held a request back
+
+	probes     int // requests in flight beyond the guess
+	overdrafts int // and those that were accepted
 
 	key     Key
 	guess   Limit
 	parent  *bucket
 	lanes   int
 	waiting int
-
-	overdrafts, overdrawn                int
-	openedAt                             time.Time
-	pressedAt, throttledAt, failingSince time.Time
 }
 
 func newBucket(spec Bucket, parent *bucket, now time.Time) *bucket {
-	b := &bucket{key: spec.Key, guess: spec.Guess, parent: parent}
-	b.gauge.highest = spec.Guess.Burst
+	b := &bucket{key: spec.Key, guess: spec.Guess, parent: parent, gauge: gauge{highest: spec.Guess.Burst}}
 	b.open(now)
 	return b
 }
 
 func (b *bucket) open(now time.Time) {
-	b.learner, b.tokens, b.window, b.noise = nil, nil, newWindow(now), newNoise()
-	b.accepted, b.overdrafts, b.openedAt, b.pressedAt, b.failingSince = 0, 0, now, now, time.Time{}
+	b.learner, b.tokens, b.window, b.noise = nil, nil, newWindow(now), openNoise()
+	b.overdrafts, b.closed, b.failingSince = 0, time.Time{}, time.Time{}
 	b.retune(now)
 }
 
+// fade forgets what is too old to trust.
 func (b *bucket) fade(now time.Time) {
 	if b.gauge.expire(now) {
 		b.retune(now)
 	}
-	if (b.learner != nil || b.overdrafts > 0) && now.Sub(b.pressedAt) > fadeAfter && now.Sub(b.pause.until) > fadeAfter {
+	if b.learner == nil && b.overdrafts == 0 {
+		return
+	}
+	switch unused := now.Sub(b.pressedAt); {
+	case unused > fadeAfter:
 		b.open(now)
+	case b.learner != nil && unused > seconds(float64(b.tokens.Burst()+2)/b.learner.rate):
+		b.learner.doubt()
 	}
 }
 
+// limit returns the pace to keep, or zero for none.
 func (b *bucket) limit() Limit {
 	limit := b.guess
 	if b.learner != nil {
 		limit = b.learner.limit()
 	}
-	if pace := b.gauge.pace; pace > 0 && (b.learner == nil || pace < limit.Rate) {
-		limit = Limit{Rate: pace, Burst: max(1, int(pace/4))}
+	if counted := b.gauge.limit(); counted.Rate > 0 && (b.learner == nil || counted.Rate < limit.Rate) {
+		return counted
 	}
 	return limit
 }
 
+// retune makes the tokens follow the limit.
 func (b *bucket) retune(now time.Time) {
 	switch limit := b.limit(); {
 	case limit == Limit{}:
 		b.tokens = nil
+	case b.closed.After(now):
+		// Nothing is saved up meanwhile, so the waiters leave one by one.
+		b.tokens = oneToken(limit, b.closed)
 	case b.tokens == nil:
 		b.tokens = fullTokens(limit)
-	case b.pause.left(now) > 0:
-		b.tokens = newTokens(limit, b.pause.until)
 	default:
 		b.tokens.SetLimitAt(now, rate.Limit(limit.Rate))
 		b.tokens.SetBurstAt(now, limit.Burst)
 	}
 }
 
-func (b *bucket) cautious(now time.Time) bool {
-	return b.learner == nil && b.gauge.pace == 0 && b.pause.left(now) == 0
+// closeUntil stops the bucket until the given time, or the end of its pause.
+func (b *bucket) closeUntil(until, now time.Time) {
+	if b.pause.until.After(until) {
+		until = b.pause.until
+	}
+	b.closed, b.pressedAt = until, until
+	b.retune(now)
 }
 
+// cautious reports whether nothing from the provider holds the bucket back.
+func (b *bucket) cautious(now time.Time) bool {
+	return b.learner == nil && b.gauge.pace == 0 && !b.closed.After(now)
+}
+
+// delay returns how long until a request may go, if no reply comes first.
 func (b *bucket) delay(now time.Time, hurried bool) time.Duration {
 	b.fade(now)
-	if wait := b.pause.left(now); wait > 0 {
-		return wait
+	if !b.closed.IsZero() && b.closed.After(now) {
+		return b.closed.Sub(now)
 	}
 	if b.learner == nil {
 		if wait := b.window.delay(b.inFlight, now); wait > 0 && !hurried {
@@ -109,41 +134,43 @@ func (b *bucket) delay(now time.Time, hurried bool) time.Duration {
 	}
 	wait := untilTokens(b.tokens, 1, now)
 	if wait == 0 {
-		if b.learner != nil && b.tokens.TokensAt(now) >= float64(b.tokens.Burst()) && now.Sub(b.pressedAt) > seconds(2/b.learner.rate)+time.Second && now.Sub(b.pause.until) > time.Second {
-			b.learner.idle()
-		}
 		return 0
 	}
-	b.pressedAt = now
-	if b.cautious(now) && (hurried || float64(b.overdrawn) <= float64(b.overdrafts)*probeGrowth) {
+	b.pressedAt = now.Add(wait)
+	if b.cautious(now) && (hurried || float64(b.probes) <= float64(b.overdrafts)*probeGrowth) {
 		return 0
 	}
 	return wait
 }
 
-func (b *bucket) take(now time.Time) (overdrawn bool) {
+// take admits a request, and reports whether it is a probe beyond the guess.
+func (b *bucket) take(now time.Time) (probe bool) {
 	b.inFlight++
 	b.window.activeAt = now
 	if b.tokens == nil || b.tokens.AllowN(now, 1) {
 		return false
 	}
-	b.overdrawn++
+	b.probes++
 	return true
 }
 
-func (b *bucket) finish(sent, now time.Time, signal Signal, overdrawn bool) {
+// finish ends a request. A throttle is charged separately, to the bucket that is
+// to blame.
+func (b *bucket) finish(sent, now time.Time, signal Signal, probe bool) {
 	b.inFlight--
-	if overdrawn {
-		b.overdrawn--
+	if probe {
+		b.probes--
 	}
-	if signal != Accepted && signal != Throttled {
-		return
+	if signal == Accepted || signal == Throttled {
+		b.window.activeAt = now
+		b.latency.observe(now.Sub(sent))
 	}
-	b.window.activeAt = now
-	b.latency.observe(now.Sub(sent))
-	if signal == Throttled {
-		return
+	if signal == Accepted {
+		b.accept(sent, now, probe)
 	}
+}
+
+func (b *bucket) accept(sent, now time.Time, probe bool) {
 	b.failingSince = time.Time{}
 	b.pause.accept(sent)
 	b.noise.accept()
@@ -151,76 +178,31 @@ func (b *bucket) finish(sent, now time.Time, signal Signal, overdrawn bool) {
 		b.suspicion -= acquittal
 	}
 	if b.learner == nil {
-		b.accepted++
 		b.window.accept(sent)
-		if overdrawn {
+		if probe {
 			b.overdrafts++
 		}
 		return
 	}
-	pressed := sent.Sub(b.pressedAt) <= seconds(1.5/b.learner.rate) && float64(b.tokens.Limit()) >= b.learner.rate
+	pressed := sent.Sub(b.pressedAt) <= seconds(1/b.learner.rate)+timerSlack && b.limit().Rate == b.learner.rate
 	if b.learner.accept(sent, pressed, b.latency.mean) {
 		b.retune(now)
 	}
 }
 
-func (b *bucket) count(left int, wait time.Duration, now time.Time) {
+// count records the provider's remaining count, and the wait hint beside it.
+func (b *bucket) count(left int, hint time.Duration, now time.Time) {
 	was := b.gauge.pace
 	b.gauge.read(left, b.inFlight, b.latency.mean, now)
-	paused := left == 0 && wait > 0 && b.pause.hint(wait, true, now)
-	if paused || b.gauge.pace != was {
+	if left == 0 && hint > 0 && b.pause.hint(hint, true, now) {
+		b.closeUntil(now, now)
+	} else if b.gauge.pace != was {
 		b.retune(now)
 	}
 }
 
-func (b *bucket) throttle(sent, now time.Time, hint time.Duration, certain bool) {
-	b.throttledAt = now
-	paused := hint > 0 && b.pause.hint(hint, false, now)
-	if b.failingSince.IsZero() {
-		b.failingSince = now
-	}
-	switch {
-	case b.learner == nil:
-		b.window.throttle()
-		if b.noise.forgive() && !certain && !paused {
-			return
-		}
-		b.noise = noise{}
-		b.learner = newLearner(opening{
-			guess: b.guess, accepted: b.accepted, elapsed: now.Sub(b.openedAt),
-			inFlight: b.inFlight + 1, roundTrip: b.latency.mean,
-		}, now)
-	case b.learner.stale(sent, now):
-		if !paused {
-			return
-		}
-	case b.noise.forgive() && !certain && !paused:
-		return
-	default:
-		b.learner.throttle(now, b.latency.mean, &b.noise)
-	}
-	b.pressedAt = now
-	if b.pause.left(now) > 0 {
-		b.learner.paused(now, b.pause.until)
-		b.tokens = newTokens(b.limit(), b.pause.until)
-		return
-	}
-	b.tokens = newTokens(b.limit(), now)
-	b.tokens.AllowN(now, 1)
-}
-
-func (b *bucket) fresh(now time.Time) bool { return now.Sub(b.throttledAt) > freshAfter }
-
-func (b *bucket) suspect(overdrawn bool) bool {
-	b.suspicion = min(b.suspicion+1, several+1)
-	return b.learner != nil || b.suspicion >= several
-}
-
-func (b *bucket) blocked(now time.Time) bool {
-	return !b.failingSince.IsZero() && now.Sub(b.failingSince) > blockedAfter && now.Sub(b.pause.until) > blockedAfter
-}
-
+// rested reports whether a new bucket would allow no more than b does.
 func (b *bucket) rested(now time.Time) bool {
 	b.fade(now)
-	return b.cautious(now) && (b.tokens == nil || untilTokens(b.tokens, b.tokens.Burst(), now) == 0)
+	return b.cautious(now) && (b.tokens == nil || full(b.tokens, now))
 }

@@ -33,6 +33,9 @@ func (g *gauge) read(left, inFlight int, roundTrip time.Duration, now time.Time)
 	}
 }
 
+// limit returns the pace, with a burst that spends a quarter of what is left.
+func (g *gauge) limit() Limit { return Limit{Rate: g.pace, Burst: max(1, int(g.pace/4))} }
+
 // expire drops a count that is too old, and reports whether it did.
 func (g *gauge) expire(now time.Time) bool {
 	if g.pace == 0 || now.Sub(g.readAt) <= gaugeMemory {

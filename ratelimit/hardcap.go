@@ -31,7 +31,3 @@ func (c *hardCap) delay(now time.Time) time.Duration {
 }
 
 func (c *hardCap) take(now time.Time) { c.tokens.AllowN(now, 1) }
-
-func (c *hardCap) full(now time.Time) bool {
-	return untilTokens(c.tokens, c.tokens.Burst(), now) == 0
-}

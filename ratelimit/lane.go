@@ -18,9 +18,10 @@ type lane struct {
 	usedAt   time.Time
 }
 
-// free reports whether a request may go now without passing anyone.
+// free reports whether a request may go now. It passes nobody, except that a
+// hurried one passes those whom only caution holds.
 func (ln *lane) free(now time.Time, hurried bool) bool {
-	if !ln.queue.empty() {
+	if !ln.queue.empty() && (!hurried || len(ln.caps) > 0) {
 		return false
 	}
 	for _, c := range ln.caps {
@@ -29,7 +30,10 @@ func (ln *lane) free(now time.Time, hurried bool) bool {
 		}
 	}
 	for _, b := range ln.buckets {
-		if !b.queue.empty() || b.delay(now, hurried) > 0 {
+		if b.delay(now, hurried) > 0 {
+			return false
+		}
+		if (!b.queue.empty() || !ln.queue.empty()) && (!hurried || !b.cautious(now)) {
 			return false
 		}
 	}

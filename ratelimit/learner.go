@@ -5,192 +5,252 @@ import (
 	"time"
 )
 
-var (
-	cycleScale       = 16.0
-	cycleRoundTrips  = 10.0
-	slackTokens      = 6.0
-	minDip           = 0.08
-	maxDip           = 0.35
-	overdue          = 1.4
-	searchSpeed      = 8.0
-	searchRoundTrips = 3.0
-	patience         = 3.0
-	firstCut         = 16.0
-	minRate          = 0.2
-	prior            = 1.0
-	openTolerance    = 0.04
-	maxCredit        = 4.0
-	noiseRun         = 8.0
-	noiseFall        = 0.55
+// The steady cycle.
+const (
+	// cycleSeconds is the time from one throttle to the next at one request a
+	// second. Longer costs fewer throttles, and notices a raised limit later.
+	cycleSeconds = 15.0
+	// cycleShrink shortens the cycle as this power of the rate. At 0 slow keys
+	// would be throttled too often; at 1 they would never catch up with fast
+	// rivals for the same bucket.
+	cycleShrink = 0.4
+	// cycleRoundTrips is the shortest cycle: a change takes a round trip to show.
+	cycleRoundTrips = 10.0
+	// patience lengthens the cycle when the estimate bears out the documented rate,
+	// since that is unlikely to move.
+	patience = 3.0
+	// nearGuess is how close, as a share, counts as bearing it out.
+	nearGuess = 0.125
+	// dipRequests over the requests in a cycle is how far below the estimate it
+	// starts. That leaves the provider's bucket a spare token at mid-cycle.
+	dipRequests = 4.0
+	// minDip is the least such share: more than the estimate's usual error.
+	minDip = 0.1
+	// maxDip is the most, since a provider that keeps no bucket wastes what is left.
+	maxDip = 0.33
+	// overdueGain is how fast growth itself grows, as e to this power for each
+	// cycle that passes with no throttle. A small error is then mended gently, and
+	// a raised limit still found within two cycles.
+	overdueGain = 3.0
 )
 
-type opening struct {
-	guess     Limit
-	accepted  int
-	elapsed   time.Duration
+// The search for a rate that is unknown, or has moved.
+const (
+	// searchDoublings is how often the rate doubles in the time of one cycle.
+	searchDoublings = 12.0
+	// searchRoundTrips is the shortest doubling. It bounds how far the search
+	// overshoots before the throttle comes back.
+	searchRoundTrips = 3.0
+	// firstCut divides the rate at which the first wave was sent, which says more
+	// about the round trip than the limit. Starting low loses nothing: the
+	// provider's bucket fills meanwhile.
+	firstCut = 20.0
+	// burstSeconds is how many seconds of refill a bucket is taken to hold, so that
+	// a small one starts lower still.
+	burstSeconds = 2.0
+	// overshoot is how far above the measured rate a search must have gone to
+	// suggest that the provider's bucket overflowed, and the measure is too low.
+	overshoot = 6.0
+	// minRate keeps a request going every five seconds, to notice a recovery.
+	minRate = 0.2
+)
+
+// The measure.
+const (
+	// spanSeconds and spanTokens are the least that a measure covers. Throttles
+	// closer together are one event: the end of a fixed one-second window, or a
+	// rival's burst.
+	spanSeconds = 0.8
+	spanTokens  = 3.0
+	// spanAccepted is how many acceptances make a measure good, however short.
+	spanAccepted = 30
+	// partToken stands for the refill that a throttle cannot see, less than a whole
+	// token. It also keeps a measure from being zero.
+	partToken = 0.6
+	// brakeTokens is how long a throttle stops the bucket, doubled for each further
+	// one in the same event.
+	brakeTokens = 0.6
+	// longPause is a hinted pause that marks a fixed window of minutes, rather than
+	// a bucket that refills.
+	longPause = 20 * time.Second
+)
+
+// A learner finds the rate at which a provider's bucket refills. It is a pure
+// state machine, driven by replies, with no clock, lock or queue.
+//
+// A throttle dates an empty bucket, so the requests accepted between two
+// throttles, over the time between them, are the refill rate. Each cycle starts
+// a little below that estimate and ends as far above it, where the next throttle
+// is due. If none comes, growth speeds up until it is a search.
+type learner struct {
+	guess    Limit
+	rate     float64 // the pace now
+	estimate float64
+	progress float64       // through the cycle: a throttle is due at 1
+	period   time.Duration // the provider's fixed window, if it has shown one
+
+	searching bool
+	underused bool // the pace went unused, so the running measure is too low
+
+	cutAt   time.Time // throttles of requests sent before this are old news
+	span    span      // the running measure
+	before  span      // the one that the last throttle ended
+	strikes int       // further throttles in the present event
+}
+
+// A span counts acceptances from some moment on.
+type span struct {
+	from     time.Time
+	accepted int
+}
+
+// A wave is what was seen of a bucket before its first throttle.
+type wave struct {
+	span
 	inFlight  int
 	roundTrip time.Duration
+	drawn     float64 // how much of the guess's burst was used: 1 is all
 }
 
-type learner struct {
-	guess     Limit
-	rate      float64
-	estimate  float64
-	progress  float64
-	searching bool
-	lost      bool
-	cutAt     time.Time
-	emptyAt   time.Time
-	accepted  int
-	hold      time.Duration
-	// what the last estimate was made from
-	spanFrom     time.Time
-	spanAccepted int
-	// the run of cuts
-	peak                 float64
-	runAccepted, runCuts int
+func (w wave) rate() float64 {
+	return float64(w.inFlight) / max(w.roundTrip, time.Millisecond).Seconds()
 }
 
-func newLearner(o opening, now time.Time) *learner {
-	l := &learner{guess: o.guess, cutAt: now, emptyAt: now, searching: true, spanFrom: now.Add(-o.elapsed), spanAccepted: o.accepted}
-	l.rate = float64(o.inFlight) / max(o.roundTrip, time.Millisecond).Seconds() / firstCut
-	if o.guess.Rate > 0 {
-		share := float64(o.accepted+o.inFlight) / (float64(o.guess.Burst) + o.guess.Rate*o.elapsed.Seconds())
-		l.rate = o.guess.Rate * min(max(share, 0.5), 4) / 2
-		if share > 0.85 && share < 1.15 {
-			l.settle(o.guess.Rate, o.roundTrip)
-		}
-	}
-	l.rate = max(l.rate, l.floor())
-	if l.searching {
-		l.estimate = l.rate
+func newLearner(guess Limit, first wave, now time.Time) *learner {
+	l := &learner{guess: guess, cutAt: now, span: span{from: now}, before: first.span}
+	switch {
+	case guess.Rate == 0:
+		l.search(min(first.rate()/firstCut, float64(first.accepted+1)/burstSeconds))
+	case math.Abs(first.drawn-1) < nearGuess:
+		l.settle(guess.Rate, first.roundTrip)
+	default:
+		// The account is raised or crowded. Scale the guess likewise, within reason,
+		// and search from half of that.
+		l.search(guess.Rate * min(max(first.drawn, 0.5), 4) / 2)
 	}
 	return l
 }
 
-func (l *learner) floor() float64 {
-	if l.guess.Rate > 0 {
-		return min(minRate, l.guess.Rate/2)
-	}
-	return minRate
-}
-
-func (l *learner) documented() bool {
-	return math.Abs(l.estimate-l.guess.Rate) < 0.1*l.guess.Rate
-}
-
+// limit returns the pace, with a burst of what the provider has surely saved up
+// while it went unused.
 func (l *learner) limit() Limit {
-	burst := max(1, int(min(l.rate, 1e6)))
+	burst := max(1, int(min(l.rate, math.MaxInt32)))
 	if l.documented() {
-		burst = max(burst, l.guess.Burst*3/4)
+		burst = max(burst, l.guess.Burst/2)
 	}
 	return Limit{Rate: l.rate, Burst: burst}
 }
 
-// cycle returns the calls in one cycle.
-func (l *learner) cycle(roundTrip time.Duration) float64 {
-	length := max(cycleScale/math.Sqrt(l.estimate), cycleRoundTrips*roundTrip.Seconds())
-	if l.documented() {
-		length *= patience
-	}
-	return max(length, l.hold.Seconds()) * l.estimate
-}
-
-func (l *learner) settle(estimate float64, roundTrip time.Duration) {
-	l.estimate, l.progress, l.searching = max(estimate, l.floor()), 0, false
-	l.follow(roundTrip)
-}
-
-func (l *learner) follow(roundTrip time.Duration) {
-	dip := min(max(slackTokens/l.cycle(roundTrip), minDip), maxDip)
-	l.rate = l.estimate * (1 + dip*(2*l.progress-1))
-}
-
+// accept records an acceptance, and reports whether the pace changed. It grows
+// only if pressed, which means that it held a request back.
 func (l *learner) accept(sent time.Time, pressed bool, roundTrip time.Duration) bool {
-	l.accepted++
-	l.runAccepted++
-	if !pressed || !sent.After(l.cutAt) {
+	l.span.accepted++
+	if !pressed || l.stale(sent) {
 		return false
 	}
-	if l.searching {
-		doubling := max(cycleScale/math.Sqrt(l.rate)/searchSpeed, searchRoundTrips*roundTrip.Seconds())
-		l.rate *= math.Exp2(min(1, 1/(l.rate*doubling)))
-		return true
+	doubling := max(cycleAt(l.rate)/searchDoublings, searchRoundTrips*roundTrip.Seconds())
+	growth := min(1, math.Ln2/(l.rate*doubling))
+	if !l.searching {
+		requests := l.cycle(roundTrip)
+		l.progress += 1 / requests
+		gentle := 2 * dip(requests) / requests * math.Exp(overdueGain*max(0, l.progress-1))
+		l.searching = l.progress > 1 && gentle > growth
+		growth = min(growth, gentle)
 	}
-	l.progress += 1 / l.cycle(roundTrip)
-	l.follow(roundTrip)
-	if l.progress > overdue {
-		l.searching, l.lost = true, true
-	}
+	l.rate *= 1 + growth
 	return true
 }
 
-func (l *learner) idle() { l.searching, l.lost = true, true }
+// stale reports whether a request was sent before the last cut.
+func (l *learner) stale(sent time.Time) bool { return !sent.After(l.cutAt) }
 
-func (l *learner) stale(sent, now time.Time) bool {
-	if sent.After(l.cutAt) {
-		return false
+// stillEmpty records a stale throttle, which only dates the empty bucket anew.
+func (l *learner) stillEmpty(now time.Time) {
+	if l.strikes == 0 && now.After(l.span.from) {
+		l.span = span{from: now}
 	}
-	if now.After(l.emptyAt) {
-		l.emptyAt, l.accepted = now, 0
-	}
-	return true
 }
 
-func (l *learner) throttle(now time.Time, roundTrip time.Duration, n *noise) {
-	elapsed := max(now.Sub(l.emptyAt).Seconds(), 1/l.rate)
-	measured := (float64(l.accepted) + prior) / (elapsed + prior/l.rate)
-	measured = min(measured, l.rate)
-	l.spanFrom, l.spanAccepted = l.emptyAt, l.accepted
-	was, lost := l.rate, l.lost
-	l.hold = 0
-	switch {
-	case lost && measured < was/3:
-		l.settle(max(measured, min(l.estimate, was)), roundTrip)
-		if was/3 > l.estimate {
-			l.rate, l.searching = was/3, true
-		}
+// throttle records a throttle that is news, and reports whether it gave a new
+// estimate.
+func (l *learner) throttle(now time.Time, roundTrip time.Duration) bool {
+	l.cutAt = now
+	elapsed := now.Sub(l.span.from).Seconds()
+	if elapsed < max(spanSeconds, spanTokens/l.rate) && l.span.accepted < spanAccepted {
+		l.strikes++
+		return false
+	}
+	reached := l.rate
+	measured := (float64(l.span.accepted) + partToken) / (max(0, elapsed) + partToken/reached)
+	if l.underused {
+		measured = max(measured, l.estimate)
+	}
+	l.period = 0
+	switch measured = min(measured, reached); {
+	case l.span.accepted == 0:
+		l.search(measured) // nothing gets through, so be quick when something does
+	case l.strikes == 0 && reached/overshoot > measured:
+		l.search(reached / overshoot)
 	default:
 		l.settle(measured, roundTrip)
 	}
-	if l.accepted == 0 {
-		l.searching = true
-	}
-	l.lost = false
-	l.cutAt, l.emptyAt, l.accepted = now, now, 0
-
-	n.tolerance *= 0.7
-	l.runCuts++
-	if l.estimate >= l.peak || float64(l.runAccepted) < noiseRun*float64(l.runCuts-1) && false {
-		l.peak, l.runAccepted, l.runCuts = l.estimate, 0, 0
-	} else if l.estimate < noiseFall*l.peak {
-		if l.runCuts >= 4 && float64(l.runAccepted) >= noiseRun*float64(l.runCuts) {
-			n.tolerance = min(0.25, 2.5*float64(l.runCuts)/float64(l.runAccepted))
-			n.credit = maxCredit
-			l.searching, l.lost = true, true
-		}
-		l.peak, l.runAccepted, l.runCuts = l.estimate, 0, 0
-	}
-}
-
-func (l *learner) paused(now, until time.Time) {
-	l.emptyAt, l.accepted = until, 0
-	if wait := until.Sub(now); wait > 20*time.Second && l.spanAccepted > 0 {
-		l.hold = until.Sub(l.spanFrom)
-		l.settle(float64(l.spanAccepted)/l.hold.Seconds(), 0)
-	}
-}
-
-type noise struct{ tolerance, credit float64 }
-
-func newNoise() noise { return noise{tolerance: openTolerance, credit: 1} }
-
-func (n *noise) accept() { n.credit = min(maxCredit, n.credit+n.tolerance) }
-
-func (n *noise) forgive() bool {
-	if n.credit < 1 {
-		return false
-	}
-	n.credit--
+	l.before, l.span, l.strikes, l.underused = l.span, span{from: now}, 0, false
 	return true
 }
+
+// brake returns how long to stop after a throttle.
+func (l *learner) brake() time.Duration {
+	return seconds(brakeTokens * math.Exp2(float64(l.strikes)) / l.rate)
+}
+
+// paused records that the provider will take nothing until the given time.
+func (l *learner) paused(now, until time.Time) {
+	if l.strikes > 0 {
+		l.before.accepted += l.span.accepted
+	}
+	l.span, l.strikes = span{from: until}, 0
+	if wait := until.Sub(now); wait > longPause && l.before.accepted > 0 {
+		// A search would spend the next window at once, and end in another wave of
+		// throttles. Spread over it what the last one took.
+		window := until.Sub(l.before.from)
+		l.period = min(window, 2*wait)
+		l.settle(float64(l.before.accepted)/window.Seconds(), 0)
+	}
+}
+
+// doubt records that the estimate may be too low, through no fault of the measure.
+func (l *learner) doubt() { l.searching, l.underused = true, true }
+
+func (l *learner) search(from float64) {
+	l.estimate, l.progress, l.searching = l.floored(from), 0, true
+	l.rate = l.estimate
+}
+
+func (l *learner) settle(estimate float64, roundTrip time.Duration) {
+	l.estimate, l.progress, l.searching = l.floored(estimate), 0, false
+	l.rate = l.estimate * (1 - dip(l.cycle(roundTrip)))
+}
+
+func (l *learner) floored(rate float64) float64 {
+	if l.guess.Rate > 0 {
+		return max(rate, min(minRate, l.guess.Rate/2))
+	}
+	return max(rate, minRate)
+}
+
+func (l *learner) documented() bool {
+	return math.Abs(l.estimate-l.guess.Rate) < nearGuess*l.guess.Rate
+}
+
+// cycle returns the number of requests in a cycle.
+func (l *learner) cycle(roundTrip time.Duration) float64 {
+	length := max(cycleAt(l.estimate), cycleRoundTrips*roundTrip.Seconds())
+	if l.documented() {
+		length *= patience
+	}
+	return max(length, l.period.Seconds()) * l.estimate
+}
+
+func cycleAt(rate float64) float64 { return cycleSeconds / math.Pow(rate, cycleShrink) }
+
+func dip(requests float64) float64 { return min(max(dipRequests/requests, minDip), maxDip) }

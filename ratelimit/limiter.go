@@ -114,7 +114,7 @@ func (l *Limiter) admitLocked(ln *lane, now time.Time) Ticket {
 		c.take(now)
 	}
 	for i, b := range ln.buckets {
-		t.overdrawn[i] = b.take(now)
+		t.probes[i] = b.take(now)
 	}
 	return t
 }

@@ -127,7 +127,7 @@ func (l *Limiter) forgettableLocked(ln *lane, now time.Time) bool {
 	if ln.inFlight > 0 || !ln.queue.empty() {
 		return false
 	}
-	if l.keyCap != (Limit{}) && !ln.caps[0].full(now) {
+	if l.keyCap != (Limit{}) && !full(ln.caps[0].tokens, now) {
 		return false
 	}
 	return !slices.ContainsFunc(ln.buckets, func(b *bucket) bool { return b.lanes == 1 && !b.rested(now) })

@@ -1,9 +1,6 @@
 package ratelimit
 
-import (
-	"slices"
-	"time"
-)
+import "time"
 
 // A Signal is what a reply says about the provider's limit.
 type Signal uint8
@@ -55,10 +52,10 @@ func (r Result) emptied(b *bucket) bool {
 // A Ticket stands for an admitted request. It belongs to one goroutine, and
 // must not be copied once Done has been called. The zero Ticket is done already.
 type Ticket struct {
-	limiter   *Limiter
-	lane      *lane
-	sent      time.Time
-	overdrawn [maxBuckets]bool // which buckets it passed beyond their guess
+	limiter *Limiter
+	lane    *lane
+	sent    time.Time
+	probes  [maxBuckets]bool // at which buckets it went beyond the guess
 }
 
 // Done tells the limiter what became of the request. Only the first call
@@ -73,7 +70,7 @@ func (t *Ticket) Done(r Result) {
 	now := l.nowLocked()
 	ln.inFlight--
 	for i, b := range ln.buckets {
-		b.finish(t.sent, now, r.Signal, t.overdrawn[i])
+		b.finish(t.sent, now, r.Signal, t.probes[i])
 		if left, ok := r.left(b.key); ok {
 			b.count(left, r.RetryAfter, now)
 		}
@@ -83,26 +80,4 @@ func (t *Ticket) Done(r Result) {
 		t.blame(r, now)
 	}
 	l.mu.Unlock()
-}
-
-// blame charges a throttle to the bucket whose count is zero, or else to the
-// narrowest. It goes on to a wider one only when several within that throttle.
-func (t *Ticket) blame(r Result, now time.Time) {
-	buckets := t.lane.buckets
-	if i := slices.IndexFunc(buckets, r.emptied); i >= 0 {
-		buckets[i].throttle(t.sent, now, r.RetryAfter, true)
-		return
-	}
-	certain := t.overdrawn[0]
-	for i, b := range buckets {
-		news := b.fresh(now)
-		b.throttle(t.sent, now, r.RetryAfter, certain)
-		if i > 0 {
-			news = news && b.learner != nil
-		}
-		if b.parent == nil || !news || !b.parent.suspect(t.overdrawn[i+1]) {
-			return
-		}
-		certain = true
-	}
 }

@@ -26,15 +26,17 @@ func untilTokens(tokens *rate.Limiter, n int, now time.Time) time.Duration {
 	return seconds(missing / float64(tokens.Limit()))
 }
 
-// newTokens returns a bucket that holds a single token at the given time.
-func newTokens(limit Limit, at time.Time) *rate.Limiter {
-	tokens := rate.NewLimiter(rate.Limit(limit.Rate), 1)
+// oneToken returns a bucket that holds a single token at the given time.
+func oneToken(limit Limit, at time.Time) *rate.Limiter {
+	tokens := fullTokens(Limit{Rate: limit.Rate, Burst: 1})
 	tokens.SetBurstAt(at, limit.Burst)
 	return tokens
 }
 
-// fullTokens returns a bucket that is full.
 func fullTokens(limit Limit) *rate.Limiter {
-	tokens := rate.NewLimiter(rate.Limit(limit.Rate), limit.Burst)
-	return tokens
+	return rate.NewLimiter(rate.Limit(limit.Rate), limit.Burst)
+}
+
+func full(tokens *rate.Limiter, now time.Time) bool {
+	return untilTokens(tokens, tokens.Burst(), now) == 0
 }

@@ -141,20 +141,15 @@ func (w *waiter) advance(now time.Time) (time.Duration, Cause) {
 		}
 		return w.sleep(wait, now)
 	}
-	if ln.buckets[0].learner != nil && w.late(now) {
-		return 0, TooLate
-	}
 	return 0, 0
 }
 
 func (w *waiter) sleep(wait time.Duration, now time.Time) (time.Duration, Cause) {
-	if w.late(now.Add(wait)) {
+	if !w.latest.IsZero() && now.Add(wait).After(w.latest) {
 		return 0, TooLate
 	}
 	return wait, 0
 }
-
-func (w *waiter) late(at time.Time) bool { return !w.latest.IsZero() && at.After(w.latest) }
 
 // leave gives up every place and promise that w holds.
 func (w *waiter) leave() {

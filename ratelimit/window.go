@@ -27,15 +27,19 @@ type window struct {
 	size     float64
 	activeAt time.Time // the last admission or reply
 	fullAt   time.Time
+	span     span // since the present busy spell began
 }
 
-func newWindow(now time.Time) window { return window{size: firstWindow, activeAt: now, fullAt: now} }
+func newWindow(now time.Time) window {
+	return window{size: firstWindow, activeAt: now, fullAt: now, span: span{from: now}}
+}
 
 // delay returns 0 if there is room, and otherwise how long until silence makes
 // some. A reply may make it sooner.
 func (w *window) delay(inFlight int, now time.Time) time.Duration {
-	if w.size > firstWindow && now.Sub(w.fullAt) > windowMemory {
-		w.size, w.fullAt = min(w.size, float64(firstWindow+inFlight)), now
+	if (w.size != firstWindow || w.full(inFlight)) && now.Sub(w.fullAt) > windowMemory {
+		w.size = max(firstWindow, min(w.size, float64(firstWindow+inFlight)))
+		w.fullAt, w.span = now, span{from: now}
 	}
 	if !w.full(inFlight) {
 		return 0
@@ -52,6 +56,7 @@ func (w *window) full(inFlight int) bool { return float64(inFlight+1) > w.size }
 
 // accept records an acceptance of a request sent at the given time.
 func (w *window) accept(sent time.Time) {
+	w.span.accepted++
 	if !w.fullAt.Before(sent) {
 		w.size += windowGrowth
 	}
