@@ -3,10 +3,10 @@ package awsretry
 import (
 	"context"
 	"errors"
-	"fmt"
 
 	awsmiddleware "github.com/aws/aws-sdk-go-v2/aws/middleware"
 	sdkretry "github.com/aws/aws-sdk-go-v2/aws/retry"
+	"github.com/aws/smithy-go/logging"
 	"github.com/aws/smithy-go/middleware"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 
@@ -28,6 +28,7 @@ type call struct {
 
 	loop     sdkcall.Call
 	buckets  [2]ratelimit.Bucket // backs loop.Buckets
+	once     sdkretry.Attempt
 	attempts int
 	label    *label // nil until an attempt fails
 }
@@ -49,14 +50,15 @@ func (c *call) HandleFinalize(ctx context.Context, in middleware.FinalizeInput, 
 		return out, metadata, errNoRetrier
 	}
 
+	// Middleware further out may run the rest of the stack more than once.
 	c.loop.Context, c.attempts, c.label = ctx, 0, nil
 	c.loop.Key, c.loop.Buckets = route(service, awsmiddleware.GetRegion(ctx), action, c.input.params, c.buckets[:0])
-	once := c.singleShot()
+	c.once = singleShot(c.sdkStep, &c.loop)
 	err = c.retrier.Do(&c.loop, func(ctx context.Context) (err error) {
-		if out, metadata, err = c.attempt(ctx, once, request, next); err == nil {
+		if out, metadata, err = c.attempt(ctx, request, next); err == nil {
 			return nil
 		}
-		c.loop.Reply = c.reply(ctx, request, err)
+		c.loop.Reply = c.reply(request, err)
 		if c.label == nil {
 			c.label = &label{service: service, action: action}
 		}
@@ -74,18 +76,18 @@ func (c *call) callsService(service, action string) bool {
 }
 
 // attempt sends a copy of request.
-func (c *call) attempt(ctx context.Context, once *sdkretry.Attempt, request *smithyhttp.Request, next middleware.FinalizeHandler) (
+func (c *call) attempt(ctx context.Context, request *smithyhttp.Request, next middleware.FinalizeHandler) (
 	middleware.FinalizeOutput, middleware.Metadata, error,
 ) {
-	c.attempts++
-	c.wire.reached = false
-	if c.attempts > 1 {
-		if err := request.RewindStream(); err != nil {
-			return middleware.FinalizeOutput{}, middleware.Metadata{}, fmt.Errorf("failed to rewind transport stream for retry, %w", err)
-		}
+	if c.attempts++; c.attempts > 1 {
 		next = numbered{next, c.attempts}
+		if c.sdkStep.LogAttempts {
+			middleware.GetLogger(ctx).Logf(logging.Debug, "retrying request %s/%s, attempt %d",
+				c.loop.Key.Service, c.loop.Key.Operation, c.attempts)
+		}
 	}
-	out, metadata, err := once.HandleFinalize(ctx, middleware.FinalizeInput{Request: request}, next)
+	c.wire = wireStep{watching: true}
+	out, metadata, err := c.once.HandleFinalize(ctx, middleware.FinalizeInput{Request: request}, next)
 	if err != nil {
 		c.wire.release()
 	}

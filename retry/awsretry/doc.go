@@ -1,2 +1,89 @@
 // Package awsretry puts a [retry.Retrier] inside the AWS SDK for Go v2.
+//
+//	cfg, err := config.LoadDefaultConfig(ctx)
+//	r, err := retry.New()
+//	awsretry.Install(&cfg, r)
+//	client := ec2.NewFromConfig(cfg)
+//
+// Use one Retrier for each AWS account, since that is what AWS meters and a
+// request does not show it. Regions and services can share one. A call takes its
+// options from its context: see [retry.WithOptions].
+//
+// # What installing changes
+//
+// The Retrier's loop takes the place of the SDK's. Each attempt waits for the
+// limiter first, and only then fetches credentials and is signed. Each page of a
+// paginator and each poll of a waiter is a call like any other.
+//
+//   - Attempts, delays and the retry budget are the Retrier's. RetryMode has no
+//     effect, nor has a RetryMaxAttempts or AWS_MAX_ATTEMPTS above 1: use
+//     [retry.WithAttempts].
+//   - Errors are judged by what they mean to their service, so a quota or a bad
+//     certificate, which the SDK retries, returns at once.
+//   - An error that was not retried is the one that the SDK gives. Any other holds
+//     it, and [retry.OutcomeOf] says why the loop stopped. The SDK's
+//     MaxAttemptsError and QuotaExceededError no longer appear.
+//   - A body that cannot be rewound gets one attempt, and the service's error
+//     rather than one about rewinding. Any other is rewound after each failure.
+//   - The SDK's GetAttemptResults shows only the last attempt, and its traces have a
+//     RetryLoop span for each. [retry.WithHook] reports them all.
+//
+// Presigning, clock-skew correction, idempotency tokens and the Amz-Sdk-Request
+// header work as before. An expired session token gets one more attempt, with the
+// credentials that the SDK then refreshes. The Retrier's timeouts end when a call
+// returns, and spare a body that is still being streamed.
+//
+// # A client's own Retryer
+//
+// A Retryer, whether from the config, the client or the call, no longer paces or
+// delays anything. But where it was made to differ from the SDK's standard one,
+// it is heard:
+//
+//   - If it allows one attempt, as [aws.NopRetryer] and a RetryMaxAttempts of 1 do,
+//     the call is paced and never repeated.
+//   - If it refuses an error that the standard one retries, the call is not
+//     repeated. Throttles are the exception: they are always the Retrier's.
+//   - If it retries an error that the standard one refuses, the call gets at least
+//     a second attempt, budget permitting. The SDK's web-identity provider relies
+//     on this for InvalidIdentityToken. For more, use [retry.WithSchedule].
+//
+// To learn this, each failure is rehearsed with the Retryer, so its methods still
+// run, though its delays are not served.
+//
+// # Credentials
+//
+// A provider's STS client is paced and retried only if it was built from a Config
+// that was installed already. Those that LoadDefaultConfig builds are not, and
+// keep the SDK's retryer. The clients for instance metadata and container
+// credentials always keep it, and so does a stack whose Retry step you replaced.
+//
+// Either way, a failure to get credentials is not held against the service that
+// was to be called, a call is not repeated once the provider's own retries have
+// run out, and a call's options do not reach the provider's.
+//
+// # Keys and buckets
+//
+// A request's [ratelimit.Key] holds the SDK's service ID, the region (none for a
+// global service, such as IAM or Route 53), the action, and for S3, DynamoDB and
+// Kinesis the bucket, table or stream:
+//
+//	EC2/us-east-1/DeleteVolume
+//	DynamoDB/us-east-1/PutItem/orders
+//
+// Your [ratelimit.Rules] match on the service and the action, as in
+// "Elastic Load Balancing v2:^Describe=10:40". [retry.Retrier.Snapshot] shows the
+// buckets that requests draw on, which are shared as AWS shares its own:
+//
+//	EC2, CloudFormation     one for each action
+//	Route 53                one for each action, inside one for the account
+//	Elastic Load Balancing  one for each category, inside one for the account
+//	ECS                     one for each category
+//	STS                     one for AssumeRole and the other signed requests
+//	Auto Scaling, IAM       one for all actions
+//	S3, DynamoDB, Kinesis   reads and writes apart, for each bucket, table or stream
+//	any other               one for each action
+//
+// The first five rows start from the limits that AWS documents, and move off them
+// if the account turns out to differ. The rest are not paced until they are
+// throttled.
 package awsretry

@@ -15,6 +15,8 @@ import (
 // Install makes r pace and retry the calls of every client that is built from
 // cfg afterwards. Clients and copies of cfg that exist already are not changed.
 //
+// The package documentation lists what this changes about the SDK.
+//
 // A second Install on the same cfg replaces the first. If cfg is nil, Install
 // does nothing. If r is nil, the clients' calls fail with an error that says so.
 func Install(cfg *aws.Config, r *retry.Retrier) {

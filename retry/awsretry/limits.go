@@ -34,7 +34,9 @@ func elbGroup(action string) group {
 	case "CreateLoadBalancer", "SetSubnets", "AttachLoadBalancerToSubnets", "DetachLoadBalancerFromSubnets",
 		"EnableAvailabilityZonesForLoadBalancer", "DisableAvailabilityZonesForLoadBalancer":
 		return group{"resource-intensive", limit(10, 0.2)}
-	case "CreateTrustStore", "ModifyTrustStore", "DeleteTrustStore", "DeleteSharedTrustStoreAssociation",
+	case "CreateTrustStore":
+		return group{action, limit(10, 0.2)}
+	case "ModifyTrustStore", "DeleteTrustStore", "DeleteSharedTrustStoreAssociation",
 		"AddTrustStoreRevocations", "RemoveTrustStoreRevocations":
 		return group{"trust-store-writes", limit(10, 0.2)}
 	case "GetResourcePolicy", "GetTrustStoreCaCertificatesBundle", "GetTrustStoreRevocationContent":
@@ -49,7 +51,8 @@ func elbGroup(action string) group {
 // route53Limit returns the size of an action's bucket. A third bucket counts the
 // records that a request changes, and is left to be learned.
 //
-// Source: Amazon Route 53 Developer Guide, on the throttling of API requests.
+// Source: Amazon Route 53 Developer Guide, "Throttling for Amazon Route 53 API
+// requests".
 func route53Limit(action string) ratelimit.Limit {
 	switch action {
 	case "UpdateHealthCheck":
@@ -111,7 +114,7 @@ func ecsGroup(action string) group {
 	return group{}
 }
 
-// cloudFormationLimit returns the size of an action's bucket, or zero.
+// cloudFormationLimit returns the size of an action's bucket.
 //
 // Source: AWS General Reference, "AWS CloudFormation endpoints and quotas".
 func cloudFormationLimit(action string) ratelimit.Limit {
@@ -123,13 +126,10 @@ func cloudFormationLimit(action string) ratelimit.Limit {
 		return perSecond(10)
 	case "DetectStackResourceDrift":
 		return perSecond(3)
-	case "CreateStack", "UpdateStack", "DeleteStack",
-		"CreateChangeSet", "DescribeChangeSet", "ExecuteChangeSet", "DeleteChangeSet", "ListChangeSets":
-		return perSecond(2)
 	case "RegisterType":
 		return perSecond(0.5)
 	}
-	return ratelimit.Limit{}
+	return perSecond(2)
 }
 
 // stsGroup returns the bucket of the actions that are signed with AWS

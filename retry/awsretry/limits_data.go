@@ -16,7 +16,7 @@ import "strings"
 // S3 performance".
 func s3Group(action string) group {
 	switch {
-	case strings.Contains(action, "Bucket") || strings.HasSuffix(action, "PublicAccessBlock"):
+	case strings.Contains(action, "Bucket") || strings.HasSuffix(action, "PublicAccessBlock") || action == "CreateSession":
 		return group{}
 	case isRead(action):
 		return group{name: reads}

@@ -1,7 +1,6 @@
 package awsretry
 
 import (
-	"context"
 	"errors"
 
 	sdkratelimit "github.com/aws/aws-sdk-go-v2/aws/ratelimit"
@@ -13,9 +12,11 @@ import (
 )
 
 // reply tells the loop what the error of a failed attempt does not.
-func (c *call) reply(ctx context.Context, request *smithyhttp.Request, err error) sdkcall.Reply {
-	wish := askRetryer(ctx, c.sdkStep, err)
-	last := wish == wishStop || request.GetStream() != nil && !request.IsStreamSeekable()
+func (c *call) reply(request *smithyhttp.Request, err error) sdkcall.Reply {
+	wish := askRetryer(c.loop.Context, c.sdkStep, err)
+	// The SDK rewinds just before a retry, and reports a failure to do so in place
+	// of the service's error. Rewinding now keeps that error.
+	last := wish == wishStop || request.RewindStream() != nil
 
 	// The SDK has yet to name this call in the error, so any name is another's.
 	var nested *smithy.OperationError

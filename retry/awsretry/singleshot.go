@@ -18,14 +18,14 @@ import (
 // attemptHeader tells AWS which attempt a request is: "attempt=2; max=13".
 const attemptHeader = "Amz-Sdk-Request"
 
-// singleShot returns the SDK's retry step with a retryer that never retries.
+// singleShot returns the SDK's retry step, but with a retryer that never retries.
 // Attempts go through it because only it can correct the clock for signing. It
 // also clones the request, and records the SDK's spans and metrics.
-func (c *call) singleShot() *sdkretry.Attempt {
-	once := sdkretry.NewAttemptMiddleware(neverRetry{loop: &c.loop}, smithyhttp.RequestCloner)
-	once.OperationMeter = c.sdkStep.OperationMeter
-	once.DisableClockSkewCorrection = c.sdkStep.DisableClockSkewCorrection
-	if once.ClientSkew = c.sdkStep.ClientSkew; once.ClientSkew == nil {
+func singleShot(step *sdkretry.Attempt, loop *sdkcall.Call) sdkretry.Attempt {
+	once := *sdkretry.NewAttemptMiddleware(neverRetry{loop: loop}, smithyhttp.RequestCloner)
+	once.OperationMeter = step.OperationMeter
+	once.DisableClockSkewCorrection = step.DisableClockSkewCorrection
+	if once.ClientSkew = step.ClientSkew; once.ClientSkew == nil {
 		once.ClientSkew = new(atomic.Int64) // to carry it from one attempt to the next
 	}
 	return once
