@@ -27,8 +27,8 @@ type call struct {
 	wire    wireStep
 
 	loop     sdkcall.Call
-	buckets  [2]ratelimit.Bucket // backs loop.Buckets
-	once     sdkretry.Attempt
+	buckets  [1]ratelimit.Bucket // backs loop.Buckets, of which most calls have one
+	once     *sdkretry.Attempt
 	attempts int
 	label    *label // nil until an attempt fails
 }

@@ -3,6 +3,7 @@ package awsretry
 import (
 	"errors"
 
+	"github.com/aws/aws-sdk-go-v2/aws"
 	sdkratelimit "github.com/aws/aws-sdk-go-v2/aws/ratelimit"
 	sdkretry "github.com/aws/aws-sdk-go-v2/aws/retry"
 	"github.com/aws/smithy-go"
@@ -21,17 +22,19 @@ func (c *call) reply(request *smithyhttp.Request, err error) sdkcall.Reply {
 	// The SDK has yet to name this call in the error, so any name is another's.
 	var nested *smithy.OperationError
 	if !c.wire.reached || errors.As(err, &nested) {
-		return sdkcall.Reply{Foreign: true, Last: last || retriedBySDK(err)}
+		return sdkcall.Reply{Foreign: true, Last: last || sdkGaveUp(err)}
 	}
 	return sdkcall.Reply{Last: last, OnceMore: wish == wishRepeat || tokenExpired(err)}
 }
 
-// retriedBySDK reports whether err comes from a client whose own retryer has
-// given up, as a credential provider's may. More attempts would multiply its.
-func retriedBySDK(err error) bool {
+// sdkGaveUp reports whether err comes from a client whose own retryer has given
+// up, as a credential provider's may. More attempts would multiply its.
+func sdkGaveUp(err error) bool {
 	var attempts *sdkretry.MaxAttemptsError
 	var quota sdkratelimit.QuotaExceededError
-	return errors.As(err, &attempts) || errors.As(err, &quota)
+	// The instance metadata client hides those two behind a mark of its own.
+	marked := sdkretry.RetryableError{}.IsErrorRetryable(err) == aws.FalseTernary
+	return marked || errors.As(err, &attempts) || errors.As(err, &quota)
 }
 
 // tokenExpired reports whether the service refused the session token. The SDK

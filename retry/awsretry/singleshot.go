@@ -21,8 +21,8 @@ const attemptHeader = "Amz-Sdk-Request"
 // singleShot returns the SDK's retry step, but with a retryer that never retries.
 // Attempts go through it because only it can correct the clock for signing. It
 // also clones the request, and records the SDK's spans and metrics.
-func singleShot(step *sdkretry.Attempt, loop *sdkcall.Call) sdkretry.Attempt {
-	once := *sdkretry.NewAttemptMiddleware(neverRetry{loop: loop}, smithyhttp.RequestCloner)
+func singleShot(step *sdkretry.Attempt, loop *sdkcall.Call) *sdkretry.Attempt {
+	once := sdkretry.NewAttemptMiddleware(neverRetry{loop: loop}, smithyhttp.RequestCloner)
 	once.OperationMeter = step.OperationMeter
 	once.DisableClockSkewCorrection = step.DisableClockSkewCorrection
 	if once.ClientSkew = step.ClientSkew; once.ClientSkew == nil {
