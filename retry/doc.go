@@ -40,8 +40,9 @@
 //
 // Attempts do not multiply. When a loop gives up inside the operation of a Do,
 // as an installed SDK client's does, that Do stops too, unless you scheduled the
-// reason. This holds even if the error is flattened to text on the way, as long
-// as the operation passes its context on.
+// reason for it; a Retrier's schedule is not followed twice. This holds even if
+// the error is flattened to text on the way, as long as the operation passes its
+// context on.
 //
 // # Controllers
 //

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"log/slog"
 	"net"
 	"net/url"
 	"testing"
@@ -315,8 +316,9 @@ func TestHooksTellRetriesFromTheEnd(t *testing.T) {
 
 func TestSuccessAllocatesOnce(t *testing.T) {
 	for name, r := range map[string]*retry.Retrier{
-		"by default":  newRetrier(t),
-		"with a hook": newRetrier(t, retry.WithHook(func(context.Context, retry.Event) {})),
+		"by default":    newRetrier(t),
+		"with a logger": newRetrier(t, retry.WithLogger(slog.New(slog.DiscardHandler))),
+		"with a hook":   newRetrier(t, retry.WithHook(func(context.Context, retry.Event) {})),
 	} {
 		ctx := t.Context()
 		if n := testing.AllocsPerRun(1000, func() { must(t, r.Do(ctx, succeed)) }); n > 1 {

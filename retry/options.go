@@ -105,11 +105,8 @@ func WithBackoff[B Backoff](factory func() B) Option {
 // lists the default schedules, and [Schedule] the valid values.
 func WithSchedule(reason classify.Reason, s Schedule) Option {
 	return func(c *config) error {
-		if reason.Class() == classify.None {
-			return fmt.Errorf("WithSchedule: %v is not a reason for failing", reason)
-		}
-		if err := s.validate(); err != nil {
-			return fmt.Errorf("WithSchedule(%v): %w", reason, err)
+		if err := s.validateFor("WithSchedule", reason); err != nil {
+			return err
 		}
 		schedules := make(map[classify.Reason]ownSchedule, len(c.schedules)+1)
 		maps.Copy(schedules, c.schedules)

@@ -34,6 +34,7 @@ func TestANonsensicalOptionIsNamed(t *testing.T) {
 		"WithMaxInFlight":    {retry.WithMaxInFlight(0), retry.WithMaxInFlight(-1)},
 		"WithBackoff":        {retry.WithBackoff[retry.Backoff](nil)},
 		"WithClassifier":     {retry.WithClassifier(nil)},
+		"WithLogger":         {retry.WithLogger(nil)},
 		"WithHook":           {retry.WithHook(nil)},
 		"WithSchedule":       {retry.WithSchedule(0, retry.Schedule{Attempts: 1}), retry.WithSchedule(200, retry.Schedule{Attempts: 1})},
 		"WithSchedule(quota)": {

@@ -93,6 +93,17 @@ func (s Schedule) validate() error {
 	return nil
 }
 
+// validateFor checks the arguments of an option that gives s to reason.
+func (s Schedule) validateFor(option string, reason classify.Reason) error {
+	if reason.Class() == classify.None {
+		return fmt.Errorf("%s: %v is not a reason for failing", option, reason)
+	}
+	if err := s.validate(); err != nil {
+		return fmt.Errorf("%s(%v): %w", option, reason, err)
+	}
+	return nil
+}
+
 // delays returns a fresh policy for s.
 func (s Schedule) delays() Backoff {
 	// The policy adds jitter after its cap. A lower cap keeps the jitter and still

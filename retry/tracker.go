@@ -1,0 +1,199 @@
+package retry
+
+import (
+	"container/list"
+	"errors"
+	"fmt"
+	"sync"
+	"time"
+
+	"github.com/cloudretry/cloudretry/classify"
+)
+
+const (
+	// maxTracked is more failing objects than one controller has, in about 40 MB.
+	maxTracked = 100_000
+	// maxRequeueHint covers daily limits. A longer hint is most likely a timestamp
+	// in the wrong header, and would park the object for good.
+	maxRequeueHint = 24 * time.Hour
+)
+
+// A Tracker turns each object's last error into its next requeue delay. It is a
+// client-go workqueue.TypedRateLimiter[K], to which the reconciler must show
+// every result with [Tracker.Observe]. Delays double, with jitter:
+//
+//	rate                                  from 1 s to 30 s
+//	busy, propagation, concurrency        from 2 s to 1 min
+//	network, server, clock_skew           from 1 s to 5 min
+//	dependency                            from 10 s to 5 min
+//	unknown, canceled, precondition       from 1 s to 15 min
+//	quota, capacity, local_resource       from 2 min to 15 min
+//	any other                             from 20 min to 6 h
+//
+// Each reason keeps its own pace until the object succeeds, so a throttle in
+// between does not start a wait for quota afresh. A wait hint or an
+// [Outcome.RetryAfter] is a floor, up to a day.
+//
+// Make one with [NewTracker]. It is safe for use by many goroutines and starts
+// none. Of more than 100,000 failing objects it forgets the least recent.
+type Tracker[K comparable] struct {
+	config   *config // for its classifiers
+	requeues requeues
+
+	mu      sync.Mutex // guards the fields below, and the objects
+	objects map[K]*object
+	recent  list.List // of K, the least recently used last
+}
+
+// An object is what a Tracker knows of one key since it last succeeded.
+type object struct {
+	reason   classify.Reason
+	hint     time.Duration // until it has been served
+	requeued int
+	tallies  tallies
+	spot     *list.Element
+}
+
+// requeues holds the schedules that replace a Tracker's defaults.
+type requeues map[classify.Reason]Schedule
+
+// A TrackerOption tunes a [Tracker].
+type TrackerOption func(requeues) error
+
+// WithRequeue replaces the delays for one reason; [Tracker] lists the defaults.
+// An object is never given up on, so the Schedule needs neither Attempts nor
+// For. If one is set and runs out, the object is requeued as rarely as an
+// invalid one is by default.
+func WithRequeue(reason classify.Reason, s Schedule) TrackerOption {
+	if s.Attempts == 0 {
+		s.Attempts = Unlimited
+	}
+	return func(r requeues) error {
+		r[reason] = s
+		return s.validateFor("WithRequeue", reason)
+	}
+}
+
+// NewTracker returns a Tracker that reads errors with r's classifiers. r's
+// schedules are for sleeping, and play no part. The error names the option that
+// makes no sense.
+func NewTracker[K comparable](r *Retrier, opts ...TrackerOption) (*Tracker[K], error) {
+	if r == nil || r.config == nil {
+		return nil, errNoRetrier
+	}
+	t := &Tracker[K]{config: r.config, requeues: requeues{}, objects: map[K]*object{}}
+	for _, opt := range opts {
+		if opt == nil {
+			return nil, errors.New("retry: nil TrackerOption")
+		}
+		if err := opt(t.requeues); err != nil {
+			return nil, fmt.Errorf("retry: %w", err)
+		}
+	}
+	return t, nil
+}
+
+// Observe records how reconciling key ended. A nil error forgets the key.
+func (t *Tracker[K]) Observe(key K, err error) {
+	if err == nil {
+		t.Forget(key)
+		return
+	}
+	verdict := t.config.classify(err)
+	outcome, _ := OutcomeOf(err)
+
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	o := t.objectLocked(key)
+	o.reason, o.hint = verdict.Reason, min(max(verdict.RetryAfter, outcome.RetryAfter), maxRequeueHint)
+}
+
+// When counts a requeue of key, and returns how long it should wait, given the
+// last error observed. If there is none, the reason is taken to be unknown.
+func (t *Tracker[K]) When(key K) time.Duration {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	o := t.objectLocked(key)
+	s, ok := t.requeues[o.reason]
+	if !ok {
+		s = defaultRequeue(o.reason)
+	}
+	progress := o.tallies.add(plan{Schedule: s, counted: o.reason})
+	if s.Attempts > 0 && progress.failures >= s.Attempts || s.For > 0 && time.Since(progress.since) >= s.For {
+		progress = o.tallies.add(plan{Schedule: rarely()})
+	}
+	delay := atLeast(progress.delays.NextBackOff(), o.hint)
+	o.requeued++
+	o.hint = 0
+	return delay
+}
+
+// Forget drops what is known of key, so that its delays start afresh.
+func (t *Tracker[K]) Forget(key K) {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	t.forgetLocked(key)
+}
+
+// NumRequeues returns how often [Tracker.When] has been asked about key since
+// it was last forgotten.
+func (t *Tracker[K]) NumRequeues(key K) int {
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if o := t.objects[key]; o != nil {
+		return o.requeued
+	}
+	return 0
+}
+
+func (t *Tracker[K]) objectLocked(key K) *object {
+	if o := t.objects[key]; o != nil {
+		t.recent.MoveToFront(o.spot)
+		return o
+	}
+	if len(t.objects) >= maxTracked {
+		oldest, _ := t.recent.Back().Value.(K)
+		t.forgetLocked(oldest)
+	}
+	o := &object{reason: classify.Unknown, spot: t.recent.PushFront(key)}
+	t.objects[key] = o
+	return o
+}
+
+func (t *Tracker[K]) forgetLocked(key K) {
+	if o := t.objects[key]; o != nil {
+		t.recent.Remove(o.spot)
+		delete(t.objects, key)
+	}
+}
+
+// defaultRequeue returns the delays for a reason that has none of its own.
+func defaultRequeue(reason classify.Reason) Schedule {
+	switch reason {
+	case classify.Rate:
+		// The limiter spares the provider, so an early return costs only a reconcile.
+		return Schedule{Initial: time.Second, Max: 30 * time.Second}
+	case classify.Busy, classify.Propagation, classify.Concurrency:
+		// Locks and replication take seconds.
+		return Schedule{Initial: 2 * time.Second, Max: time.Minute}
+	case classify.Network, classify.Server, classify.ClockSkew:
+		// Most are blips, and the end of an outage should be noticed soon.
+		return Schedule{Initial: time.Second, Max: 5 * time.Minute}
+	case classify.Dependency:
+		// An instance takes a minute or two to shut down.
+		return Schedule{Initial: 10 * time.Second, Max: 5 * time.Minute}
+	case classify.Unknown, classify.Canceled, classify.Precondition:
+		// These end a call, but the next reconcile has a new deadline and reads the
+		// object anew. The workqueue's own limiter has about this cap.
+		return Schedule{Initial: time.Second, Max: 15 * time.Minute}
+	case classify.Quota, classify.Capacity, classify.LocalResource:
+		// Something has to be freed, and trying is what exhausts a local resource.
+		return Schedule{Initial: 2 * time.Minute, Max: 15 * time.Minute}
+	default:
+		return rarely()
+	}
+}
+
+// rarely is for an object that somebody has to mend. Never would be wrong, since
+// a permission can be granted or a status shrink with no event to say so.
+func rarely() Schedule { return Schedule{Initial: 20 * time.Minute, Max: 6 * time.Hour} }
