@@ -1,0 +1,74 @@
+package otelretry
+
+import (
+	"cmp"
+	"sync"
+
+	"go.opentelemetry.io/otel/attribute"
+	"go.opentelemetry.io/otel/metric"
+
+	"github.com/cloudretry/cloudretry/classify"
+	"github.com/cloudretry/cloudretry/retry"
+)
+
+// maxOperations is several times what kops calls, and with a few outcomes for
+// each still within the SDK's usual limit of 2,000 series.
+const maxOperations = 256
+
+type operation struct{ service, name string }
+
+// labels are what tells one series from another.
+type labels struct {
+	operation
+	reason classify.Reason
+	stop   retry.Stop
+}
+
+// A series holds its attributes ready for use, so that recording allocates nothing.
+type series struct {
+	attrs []attribute.KeyValue
+	count []metric.AddOption
+	wait  []metric.RecordOption // the operation's attributes alone
+}
+
+// A seriesTable holds a bounded number of series. The zero value is ready, and
+// it is safe for use by many goroutines.
+type seriesTable struct {
+	mu         sync.Mutex // guards the fields below
+	operations map[operation]bool
+	series     map[labels]*series
+}
+
+// of returns the series that e belongs to.
+func (t *seriesTable) of(e retry.Event) *series {
+	l := labels{operation{e.Key.Service, e.Key.Operation}, e.Verdict.Reason, e.Stop}
+	t.mu.Lock()
+	defer t.mu.Unlock()
+	if len(t.operations) >= maxOperations && !t.operations[l.operation] {
+		l.operation = operation{"other", "other"}
+	}
+	s := t.series[l]
+	if s == nil {
+		if t.series == nil {
+			t.operations, t.series = map[operation]bool{}, map[labels]*series{}
+		}
+		s = newSeries(l)
+		t.operations[l.operation], t.series[l] = true, s
+	}
+	return s
+}
+
+func newSeries(l labels) *series {
+	attrs := []attribute.KeyValue{
+		attribute.String("cloudretry.service", cmp.Or(l.service, "default")),
+		attribute.String("cloudretry.operation", cmp.Or(l.name, "default")),
+	}
+	wait := metric.WithAttributes(attrs...)
+	if l.reason != 0 {
+		attrs = append(attrs, attribute.String("error.type", l.reason.String()))
+	}
+	if l.stop != 0 {
+		attrs = append(attrs, attribute.String("cloudretry.stop", l.stop.String()))
+	}
+	return &series{attrs, []metric.AddOption{metric.WithAttributes(attrs...)}, []metric.RecordOption{wait}}
+}
