@@ -30,7 +30,7 @@ func newRequestBody(req *policy.Request) *requestBody {
 	return &requestBody{stream: req.Body()}
 }
 
-// lend makes the body that of req, a clone of the call's request.
+// lend makes the body that of req, a copy of the call's request.
 func (b *requestBody) lend(req *policy.Request) error {
 	if b == nil || b.stream == nil {
 		return nil
@@ -102,10 +102,10 @@ func streaming(resp *http.Response) bool {
 	return !inMemory
 }
 
-// closeBody frees the connection of a reply that came with an error.
+// closeBody frees the connection of a reply that nobody will read.
 func closeBody(resp *http.Response) {
 	if streaming(resp) {
-		_ = resp.Body.Close() // the error that came with it says more
+		_ = resp.Body.Close() // the call has failed for a better reason
 	}
 }
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"sync"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 
@@ -13,26 +14,42 @@ import (
 	"github.com/cloudretry/cloudretry/retry/internal/sdkcall"
 )
 
-// A call is one request's way through the loop.
+// A call is one request's way through the loop. Nothing that outlives the call
+// may point into it.
 type call struct {
 	sdkcall.Call
-	req     *policy.Request
-	builtin *builtin
-	body    *requestBody // nil if the request has none
-	route   route
-	counts  [maxBuckets]ratelimit.Count // room for Reply.Remaining
+	req      *policy.Request
+	builtin  *builtin
+	body     *requestBody // nil if the request has none
+	route    route
+	counts   [maxBuckets]ratelimit.Count // room for Reply.Remaining
+	pristine snapshot
+	sent     bool
 
 	// What the latest attempt brought.
 	resp    *http.Response
 	failure error // resp as an error, if it is a complete reply of 400 or more
 }
 
-func newCall(req *policy.Request, b *builtin) *call {
+// calls spares each request a kilobyte of garbage.
+var calls = sync.Pool{New: func() any { return new(call) }}
+
+func startCall(req *policy.Request, b *builtin) *call {
 	raw := req.Raw()
-	c := &call{req: req, builtin: b, body: newRequestBody(req)}
+	c, _ := calls.Get().(*call)
+	c.req, c.builtin, c.body = req, b, newRequestBody(req)
+	c.pristine.take(raw)
 	c.route.find(raw.Method, raw.URL)
 	c.Context, c.Key, c.Buckets = raw.Context(), c.route.key, c.route.buckets()
 	return c
+}
+
+// end runs however the call ends, a panic included.
+func (c *call) end() {
+	c.body.close()
+	closeBody(c.resp) // one that result never handed over
+	*c = call{}
+	calls.Put(c)
 }
 
 // attempt sends the request once, and tells the loop what it cannot learn from
@@ -70,7 +87,11 @@ func (c *call) attempt(ctx context.Context) error {
 var errNoResponse = errors.New("azretry: a policy returned neither a response nor an error")
 
 func (c *call) send(ctx context.Context) (*http.Response, error) {
-	req := c.req.Clone(ctx)
+	req := c.req.WithContext(ctx)
+	if c.sent {
+		c.pristine.restore(req.Raw())
+	}
+	c.sent = true
 	if err := c.body.lend(req); err != nil {
 		return nil, err
 	}
@@ -91,20 +112,22 @@ func (c *call) adopt(resp *http.Response) {
 // goes back as a reply: existence checks, provider registration and pollers all
 // read its status.
 func (c *call) result(err error) (*http.Response, error) {
+	resp := c.resp
+	c.resp = nil
 	if err == nil {
-		return c.resp, nil
+		return resp, nil
 	}
 	outcome, looped := retry.OutcomeOf(err)
 	if c.failure != nil && !cutShort(err, outcome) {
 		if looped {
-			azreply.Attach(c.resp, err)
+			azreply.Attach(resp, err)
 		}
-		return c.resp, nil
+		return resp, nil
 	}
 	if looped {
 		err = finalError{err}
 	}
-	return c.resp, err
+	return resp, err
 }
 
 // cutShort reports whether the context or the limiter ended the call. The error

@@ -1,2 +1,70 @@
 // Package azretry puts a [retry.Retrier] inside the clients of the Azure SDK.
+//
+//	r, err := retry.New()
+//	var opts arm.ClientOptions
+//	azretry.Install(&opts.ClientOptions, r)
+//	vms, err := armcompute.NewVirtualMachinesClient(subscription, credential, &opts)
+//
+// Every request of such a client, pages and polls included, waits for the
+// limiter before it is authenticated, and is repeated as the Retrier says. Give
+// one call its own options with [retry.WithOptions]. For long-running
+// operations, use [Await].
+//
+// # What installing changes
+//
+// The Retrier takes over from azcore's retry policy, so attempts never multiply.
+// Of the client's [policy.RetryOptions]:
+//
+//	MaxRetries below zero   honoured: one attempt, still paced
+//	MaxRetries above zero   ignored; see retry.WithAttempts
+//	TryTimeout              honoured; time in the queue does not count
+//	RetryDelay              ignored; see retry.WithBackoff
+//	MaxRetryDelay           ignored; see retry.WithMaxHint
+//	StatusCodes             ignored; see retry.WithSchedule
+//	ShouldRetry             never called; see retry.WithClassifier
+//
+// Options given to one call with [policy.WithRetryOptions] replace the client's,
+// as they always do, and are then read in the same way.
+//
+// An error that azcore marks as not retriable is not retried. That covers a
+// failure to get a token, which does not slow the limiter either. Per-call
+// policies added after Install run once for each attempt. The request that
+// azcore repeats by itself to answer a 401 challenge is not paced.
+//
+// Give azidentity options of its own. It works with installed ones, but loses
+// the retries that it has tuned for managed identities. A call's options never
+// reach the requests that fetch its token.
+//
+// # Errors
+//
+// When a call gives up on a failed reply, the client returns its usual
+// [*azcore.ResponseError], and [retry.OutcomeOf] works on that. When the context
+// or the limiter cuts a call short, the error wraps theirs as well as the last
+// ResponseError. Classifiers and hooks get a ResponseError for every reply of
+// 400 or more, even one that the client expects, as from an existence check.
+//
+// # Keys
+//
+// A request to Resource Manager has a [ratelimit.Key] such as
+//
+//	Service    Microsoft.Compute
+//	Scope      the subscription's ID, or "tenant"
+//	Operation  PUT virtualMachines, POST virtualMachines/restart
+//	Resource   resourcegroups/prod/providers/microsoft.compute/virtualmachines/node-1
+//
+// Service and Operation hold no names or IDs. Common providers and types are
+// spelled as in the REST reference whatever the URL's letter case, and others as
+// in the URL. A child counts as its parent Resource, except for the machines of
+// a scale set, and a list of top-level resources has none.
+//
+// Such a request draws on three buckets: its resource's, its provider's, and the
+// reads, writes or deletes of its subscription. One busy machine therefore does
+// not slow the others. The buckets start from the documented limits of Resource
+// Manager, Compute, Network, Storage and Resource Graph, and slow down as the
+// x-ms-ratelimit-remaining headers fall, before anything is throttled.
+//
+// Any other request is keyed by its host (Scope) and method (Operation). Service
+// is one of Blob, DataLake, File, Queue, Table, KeyVault, CosmosDB,
+// AppConfiguration and ContainerRegistry, or else Azure. Of these only Key Vault
+// starts from a documented limit.
 package azretry

@@ -35,7 +35,7 @@ type loopPolicy struct {
 
 // Do implements policy.Policy.
 func (p *loopPolicy) Do(req *policy.Request) (*http.Response, error) {
-	c := newCall(req, &p.builtin)
-	defer c.body.close()
+	c := startCall(req, &p.builtin)
+	defer c.end()
 	return c.result(p.retrier.Do(&c.Call, c.attempt))
 }

@@ -98,7 +98,7 @@ var (
 )
 
 // providerLimit returns the policy that a request falls under.
-func providerLimit(service string, a access, method string, p armPath) policyLimit {
+func providerLimit(service string, a access, method string, p *armPath) policyLimit {
 	switch {
 	case service == compute:
 		return computeLimit(a, method, p)
@@ -113,7 +113,7 @@ func providerLimit(service string, a access, method string, p armPath) policyLim
 	}
 }
 
-func computeLimit(a access, method string, p armPath) policyLimit {
+func computeLimit(a access, method string, p *armPath) policyLimit {
 	top, child := p.types[0].folded, p.types[1].folded
 	creates := method == http.MethodPut && child == ""
 	switch top {
@@ -131,7 +131,7 @@ func computeLimit(a access, method string, p armPath) policyLimit {
 		switch {
 		case creates:
 			return scaleSetCreate
-		case strings.Contains(p.resource, "/virtualmachines/"):
+		case p.child:
 			return scaleSetVMLimits[a]
 		case a == read && child == "instanceview":
 			return scaleSetLimits[list]

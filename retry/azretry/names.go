@@ -11,10 +11,6 @@ const (
 	resources     = "Microsoft.Resources"
 )
 
-// providerName returns the usual spelling of a namespace given in lower case,
-// or "".
-func providerName(folded string) string { return providerNames[folded] }
-
 // Paths have no letter case, and the IDs that Azure returns vary in it. These are
 // the spellings of the REST reference, so that a rule matches either way.
 var (

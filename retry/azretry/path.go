@@ -23,6 +23,7 @@ type armPath struct {
 	// resource is the path, in lower case and without the subscription, of what
 	// the provider may throttle alone. It is "" for a list of such things.
 	resource string
+	child    bool // whether resource is of the second type, not the first
 }
 
 // A segment is one part of a path.
@@ -31,9 +32,9 @@ type segment struct {
 	folded string // in lower case
 }
 
-func parsePath(path string) armPath {
+func (p *armPath) parse(path string) {
 	s := scanner{path: path, folded: foldASCII(path)}
-	p := armPath{provider: segment{resources, "microsoft.resources"}}
+	p.provider = segment{resources, "microsoft.resources"}
 	start := 0 // of the resource's path
 	for first := true; ; first = false {
 		kind, name := s.next(), s.next()
@@ -42,17 +43,17 @@ func parsePath(path string) armPath {
 			p.subscription, start = name.folded, s.offset
 			continue
 		case kind.folded == "providers" && isNamespace(name.folded) && s.more():
-			p = armPath{subscription: p.subscription, provider: name}
+			*p = armPath{subscription: p.subscription, provider: name}
 			continue
 		case kind.text == "":
-			return p
+			return
 		case p.depth == maxTypes || !isType(kind.folded):
 			continue
 		}
 		p.types[p.depth] = kind
 		p.depth++
 		if name.text != "" && p.throttledAlone() {
-			p.resource = strings.TrimLeft(s.folded[start:s.offset], "/")
+			p.resource, p.child = strings.TrimLeft(s.folded[start:s.offset], "/"), p.depth > 1
 		}
 	}
 }
@@ -70,8 +71,6 @@ func (p *armPath) throttledAlone() bool {
 		return false
 	}
 }
-
-func (p *armPath) service() string { return cmp.Or(providerName(p.provider.folded), p.provider.text) }
 
 // operation returns a name such as "POST virtualMachines/restart".
 func (p *armPath) operation(method string) string {

@@ -59,7 +59,7 @@ func (r *route) remaining(counts []ratelimit.Count, h http.Header) (_ []ratelimi
 	if r.key.Service == resourceGraph {
 		var quota lowest
 		if quota.add(h[graphHeader]...); quota.known && quota.n == 0 {
-			reset = graphReset(h)
+			reset = waitHint(h)
 		}
 		left[providerBucket].add(h[graphHeader]...)
 	}
@@ -71,11 +71,10 @@ func (r *route) remaining(counts []ratelimit.Count, h http.Header) (_ []ratelimi
 	return counts, reset
 }
 
-// graphReset returns the wait that a throttle with Resource Graph's reset time
-// would ask for.
-func graphReset(h http.Header) time.Duration {
-	const name = "X-Ms-User-Quota-Resets-After"
-	return classify.AzureReply(classify.Reply{Status: http.StatusTooManyRequests, Header: http.Header{name: h[name]}}).RetryAfter
+// waitHint returns the wait that h asks for. classify reads it only from a
+// failure, so this presents it as one.
+func waitHint(h http.Header) time.Duration {
+	return classify.AzureReply(classify.Reply{Status: http.StatusTooManyRequests, Header: h}).RetryAfter
 }
 
 // lowest is the least of the counts that describe one bucket.

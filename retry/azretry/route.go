@@ -33,15 +33,17 @@ func (r *route) buckets() []ratelimit.Bucket { return r.chain[r.narrowest:] }
 
 func (r *route) find(method string, u *url.URL) {
 	if isResourceManager(u) {
-		r.toResourceManager(method, parsePath(cmp.Or(u.RawPath, u.Path)))
+		var p armPath
+		p.parse(cmp.Or(u.RawPath, u.Path))
+		r.toResourceManager(method, &p)
 	} else {
 		r.toDataPlane(method, strings.ToLower(u.Host))
 	}
 }
 
-func (r *route) toResourceManager(method string, p armPath) {
-	scope := cmp.Or(p.subscription, "tenant")
-	r.key = ratelimit.Key{Service: p.service(), Scope: scope, Operation: p.operation(method), Resource: p.resource}
+func (r *route) toResourceManager(method string, p *armPath) {
+	known, scope := providerNames[p.provider.folded], cmp.Or(p.subscription, "tenant")
+	r.key = ratelimit.Key{Service: cmp.Or(known, p.provider.text), Scope: scope, Operation: p.operation(method), Resource: p.resource}
 
 	a := accessOf(method, p)
 	account := accountLimits[a]
@@ -55,7 +57,7 @@ func (r *route) toResourceManager(method string, p armPath) {
 	}
 
 	// An unknown provider's key keeps the request's spelling. Its buckets must not.
-	service := cmp.Or(providerName(p.provider.folded), p.provider.folded)
+	service := cmp.Or(known, p.provider.folded)
 	limit := providerLimit(service, a, method, p)
 	bucket := ratelimit.Key{Service: service, Scope: scope, Operation: limit.name}
 	r.chain[providerBucket], r.narrowest = ratelimit.Bucket{Key: bucket, Guess: limit.subscription}, providerBucket
@@ -102,7 +104,7 @@ const (
 	remove
 )
 
-func accessOf(method string, p armPath) access {
+func accessOf(method string, p *armPath) access {
 	switch method {
 	case http.MethodGet, http.MethodHead:
 		if p.resource == "" {

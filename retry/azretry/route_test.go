@@ -1,0 +1,222 @@
+package azretry
+
+import (
+	"net/http"
+	"net/url"
+	"slices"
+	"strings"
+	"testing"
+	"time"
+
+	"github.com/google/go-cmp/cmp"
+	"github.com/google/go-cmp/cmp/cmpopts"
+
+	"github.com/cloudretry/cloudretry/ratelimit"
+)
+
+// routeOf takes a request such as "GET {compute}/disks/d".
+func routeOf(t *testing.T, request string) *route {
+	t.Helper()
+	method, target, _ := strings.Cut(request, " ")
+	const subscription = "https://management.azure.com/subscriptions/SUB"
+	const providers = subscription + "/resourceGroups/RG/providers/"
+	u, err := url.Parse(strings.NewReplacer(
+		"{arm}", "https://management.azure.com", "{sub}", subscription, "{providers}/", providers,
+		"{compute}", providers+compute, "{network}", providers+network, "{storage}", providers+storage,
+	).Replace(target))
+	if err != nil {
+		t.Fatal(err)
+	}
+	var r route
+	r.find(method, u)
+	return &r
+}
+
+// keys gives each request's key as service|scope|operation|resource, where ~
+// stands for resourcegroups/rg/providers/.
+var keys = map[string]string{
+	"PUT {compute}/virtualMachines/VM?api-version=1":                  "Microsoft.Compute|sub|PUT virtualMachines|~microsoft.compute/virtualmachines/vm",
+	"PUT {providers}/MICROSOFT.compute/VIRTUALmachines/vm/":           "Microsoft.Compute|sub|PUT virtualMachines|~microsoft.compute/virtualmachines/vm",
+	"POST {compute}/virtualMachines/vm/restart":                       "Microsoft.Compute|sub|POST virtualMachines/restart|~microsoft.compute/virtualmachines/vm",
+	"GET {compute}/virtualMachines?$skiptoken=secret":                 "Microsoft.Compute|sub|GET virtualMachines|",
+	"GET {compute}/virtualMachineScaleSets/s/virtualMachines":         "Microsoft.Compute|sub|GET virtualMachineScaleSets/virtualMachines|~microsoft.compute/virtualmachinescalesets/s",
+	"GET {compute}/virtualMachineScaleSets/s/virtualMachines/3":       "Microsoft.Compute|sub|GET virtualMachineScaleSets/virtualMachines|~microsoft.compute/virtualmachinescalesets/s/virtualmachines/3",
+	"GET {sub}/providers/Microsoft.Compute/locations/w/usages":        "Microsoft.Compute|sub|GET locations/usages|",
+	"GET {sub}/providers/Microsoft.Network/locations/w/operations/1":  "Microsoft.Network|sub|GET locations/operations|providers/microsoft.network/locations/w/operations/1",
+	"DELETE {network}/virtualNetworks/net/subnets/a":                  "Microsoft.Network|sub|DELETE virtualNetworks/subnets|~microsoft.network/virtualnetworks/net",
+	"GET {network}/p2sVpnGateways/g":                                  "Microsoft.Network|sub|GET p2sVpnGateways|~microsoft.network/p2svpngateways/g",
+	"GET {providers}/A.B/as/1/bs/2/cs/3/ds/4":                         "A.B|sub|GET as/bs/cs|~a.b/as/1",
+	"GET {providers}/A.B/as/1/node-7/x/a1b2/y":                        "A.B|sub|GET as|~a.b/as/1",
+	"GET {providers}/A.B/as/one%2Ftwo":                                "A.B|sub|GET as|~a.b/as/one%2ftwo",
+	"GET {providers}/A.B//as/providers":                               "A.B|sub|GET as|~a.b//as/providers",
+	"PUT {compute}/disks/d/providers/Microsoft.Authorization/locks/l": "Microsoft.Authorization|sub|PUT locks|~microsoft.compute/disks/d/providers/microsoft.authorization/locks/l",
+	"HEAD {sub}/resourcegroups/providers":                             "Microsoft.Resources|sub|HEAD resourceGroups|resourcegroups/providers",
+	"GET {sub}/resourceGroups/rg/resources":                           "Microsoft.Resources|sub|GET resourceGroups/resources|resourcegroups/rg",
+	"GET {sub}/providers/Microsoft.Compute":                           "Microsoft.Resources|sub|GET providers|providers/microsoft.compute",
+	"POST {sub}/providers/Microsoft.Compute/register":                 "Microsoft.Compute|sub|POST register|",
+	"GET {arm}//subscriptions/sub":                                    "Microsoft.Resources|sub|GET|",
+	"GET {arm}/subscriptions":                                         "Microsoft.Resources|tenant|GET subscriptions|",
+	"POST {arm}/providers/Microsoft.ResourceGraph/resources":          "Microsoft.ResourceGraph|tenant|POST resources|",
+
+	"GET https://westus.Management.azure.com:443/tenants":             "Microsoft.Resources|tenant|GET tenants|",
+	"GET https://management.chinacloudapi.cn/tenants":                 "Microsoft.Resources|tenant|GET tenants|",
+	"GET https://127.0.0.1:1/subscriptions/s/resources?api-version=1": "Microsoft.Resources|s|GET resources|",
+
+	"PUT https://Acct.blob.core.windows.net/c/blob?sig=secret":            "Blob|acct.blob.core.windows.net|PUT|",
+	"GET https://management.blob.core.windows.net/subscriptions/a/b":      "Blob|management.blob.core.windows.net|GET|",
+	"GET https://blob.queue.core.usgovcloudapi.net/q":                     "Queue|blob.queue.core.usgovcloudapi.net|GET|",
+	"GET https://v.vault.azure.net/secrets/s?api-version=7":               "KeyVault|v.vault.azure.net|GET|",
+	"POST https://m.monitor.azure.com/subscriptions/s/m?api-version=1":    "Azure|m.monitor.azure.com|POST|",
+	"GET https://user:secret@example.com/subscriptions/s?restype=secrets": "Azure|example.com|GET|",
+}
+
+func TestKeys(t *testing.T) {
+	for request, want := range keys {
+		k := routeOf(t, request).key
+		got := strings.Join([]string{k.Service, k.Scope, k.Operation, k.Resource}, "|")
+		if want = strings.Replace(want, "~", "resourcegroups/rg/providers/", 1); got != want {
+			t.Errorf("%s:\n got %s\nwant %s", request, got, want)
+		}
+	}
+}
+
+func TestDocumentedLimits(t *testing.T) {
+	type limits = []ratelimit.Limit
+	var (
+		none    ratelimit.Limit
+		reads   = ratelimit.Limit{Burst: 250, Rate: 25}
+		changes = ratelimit.Limit{Burst: 200, Rate: 10}
+		minute  = func(refill float64, size int) ratelimit.Limit { return ratelimit.Limit{Burst: size, Rate: refill / 60} }
+	)
+	const set = "{compute}/virtualMachineScaleSets/s"
+	for request, want := range map[string]limits{
+		"PUT {compute}/virtualMachines/vm":                 {minute(4, 12), minute(500, 1500), changes},
+		"POST {compute}/virtualMachines/vm/restart":        {minute(4, 12), minute(500, 1500), changes},
+		"POST {compute}/virtualMachines/vm/installPatches": {minute(2, 6), minute(200, 600), changes},
+		"DELETE {compute}/virtualMachines/vm":              {minute(4, 12), minute(500, 1500), changes},
+		"DELETE {compute}/virtualMachines/vm/extensions/e": {none, none, changes},
+		"GET {compute}/virtualMachines/vm/instanceView":    {minute(12, 36), minute(8000, 24000), reads},
+		"GET {compute}/virtualMachines":                    {minute(300, 900), reads},
+		"GET {compute}/locations/w/virtualMachines":        {minute(300, 900), reads},
+		"GET {compute}/locations/w/operations/1":           {minute(15, 45), minute(5000, 15000), reads},
+		"GET {compute}/disks/d":                            {none, none, reads},
+		"PUT " + set:                                       {minute(4, 12), minute(125, 375), changes},
+		"DELETE " + set:                                    {minute(4, 12), minute(175, 525), changes},
+		"GET " + set:                                       {minute(12, 36), minute(800, 2400), reads},
+		"GET " + set + "/instanceView":                     {minute(10, 30), minute(360, 1080), reads},
+		"GET " + set + "/virtualMachines":                  {none, none, reads},
+		"GET " + set + "/virtualMachines/0":                {minute(12, 36), minute(2000, 6000), reads},
+
+		"GET {sub}/resourceGroups/virtualMachines/providers/Microsoft.Compute/virtualMachineScaleSets/s": {minute(12, 36), minute(800, 2400), reads},
+
+		"PUT {network}/loadBalancers/lb":                         {none, minute(200, 1000), changes},
+		"GET {network}/loadBalancers":                            {minute(2000, 10000), reads},
+		"GET {storage}/storageAccounts/a":                        {none, minute(160, 800), reads},
+		"GET {storage}/storageAccounts":                          {minute(20, 100), reads},
+		"PUT {storage}/storageAccounts/a":                        {none, minute(600, 10), changes},
+		"POST {arm}/providers/Microsoft.ResourceGraph/resources": {minute(180, 15), changes},
+		"GET https://v.vault.azure.net/secrets/s":                {none, minute(24000, 4000)},
+		"GET https://a.blob.core.windows.net/c/b":                {none, none},
+	} {
+		var got limits
+		for _, b := range routeOf(t, request).buckets() {
+			got = append(got, b.Guess)
+		}
+		if diff := cmp.Diff(want, got, cmpopts.EquateApprox(1e-9, 0)); diff != "" {
+			t.Errorf("%s (-want +got):\n%s", request, diff)
+		}
+	}
+}
+
+func TestBucketsIgnoreLetterCase(t *testing.T) {
+	a, b := routeOf(t, "GET {providers}/Acme.Widgets/bigOnes/One"), routeOf(t, "GET {providers}/acme.widgets/BIGONES/one")
+	if diff := cmp.Diff(a.buckets(), b.buckets()); diff != "" {
+		t.Errorf("buckets differ:\n%s", diff)
+	}
+}
+
+// FuzzRoutes holds any two requests to the limiter's terms: a key determines its
+// buckets, and the buckets form a tree.
+func FuzzRoutes(f *testing.F) {
+	methods := []string{http.MethodGet, http.MethodHead, http.MethodPut, http.MethodPatch, http.MethodPost, http.MethodDelete}
+	const provider = "/subscriptions/s/providers/Microsoft.Compute"
+	paths := []string{
+		"", "/subscriptions/s", "/subscriptions/s/resourceGroups/É", provider, provider + "/virtualMachines", provider + "/virtualMachines/a",
+		provider + "/virtualMachines/a/installPatches", provider + "/disks/a", provider + "/locations/w/operations/1",
+		provider + "/virtualMachineScaleSets/a/virtualMachines", provider + "/virtualMachineScaleSets/a/virtualMachines/0",
+	}
+	for i, path := range paths {
+		f.Add(path, paths[(i+1)%len(paths)])
+	}
+	f.Fuzz(func(t *testing.T, a, b string) {
+		limiter, err := ratelimit.New()
+		if err != nil {
+			t.Fatal(err)
+		}
+		seen := make(map[ratelimit.Key][]ratelimit.Bucket)
+		for _, path := range []string{a, b} {
+			for _, method := range methods {
+				var r route
+				r.find(method, &url.URL{Host: "management.azure.com", Path: path})
+				if earlier, ok := seen[r.key]; ok && !slices.Equal(earlier, r.buckets()) {
+					t.Errorf("%v has the buckets %v and %v", r.key, earlier, r.buckets())
+				}
+				seen[r.key] = r.buckets()
+				ticket, err := limiter.Allow(r.key, r.buckets()...)
+				if err != nil {
+					t.Errorf("%s %s: %v", method, path, err)
+				}
+				ticket.Done(ratelimit.Result{})
+			}
+		}
+	})
+}
+
+func TestRemaining(t *testing.T) {
+	const (
+		vm    = "GET {compute}/virtualMachines/vm"
+		graph = "POST {arm}/providers/Microsoft.ResourceGraph/resources"
+	)
+	type counts = map[int]int // by place in the chain
+	for _, tt := range []struct {
+		name, request string
+		headers       []string // after x-ms-ratelimit-remaining-, unless they start with x-
+		want          counts
+		reset         time.Duration
+	}{
+		{"reads", vm, []string{"subscription-reads: 7", "subscription-writes: 1", "tenant-reads: 2"}, counts{accountBucket: 7}, 0},
+		{"deletes", "DELETE {compute}/disks/d", []string{"subscription-deletes: 0"}, counts{accountBucket: 0}, 0},
+		{"tenant", "GET {arm}/tenants", []string{"tenant-reads: 2"}, counts{accountBucket: 2}, 0},
+		{"all principals", vm, []string{"subscription-reads: 200", "subscription-global-reads: 3"}, counts{accountBucket: 3}, 0},
+		{"overridden", vm, []string{"subscription-resource-requests: 9"}, counts{providerBucket: 9}, 0},
+		{"policies", vm, []string{"resource: M.C/GetSubscriptionMaximum;90, M.C/GetResource;5"}, counts{resourceBucket: 5, providerBucket: 90}, 0},
+		{"policies on two lines", vm, []string{"resource: M.C/Get3Min;15", "resource: M.C/Get30Min;79"}, counts{providerBucket: 15}, 0},
+		{"no resource to count", "GET {compute}/disks", []string{"resource: M.C/GetResource;5"}, nil, 0},
+		{"nonsense", vm, []string{"subscription-reads: -1", "subscription-global-reads: 99999999999999999999", "resource: ;,x,;;,a;1.5"}, nil, 0},
+		{"data plane", "GET https://a.blob.core.windows.net/c", []string{"tenant-reads: 2"}, nil, 0},
+		{"graph", graph, []string{"x-ms-user-quota-remaining: 3", "x-ms-user-quota-resets-after: 00:00:04"}, counts{providerBucket: 3}, 0},
+		{"graph used up", graph, []string{"x-ms-user-quota-remaining: 0", "x-ms-user-quota-resets-after: 00:00:04"}, counts{providerBucket: 0}, 4 * time.Second},
+	} {
+		t.Run(tt.name, func(t *testing.T) {
+			h := make(http.Header)
+			for _, line := range tt.headers {
+				if !strings.HasPrefix(line, "x-") {
+					line = "x-ms-ratelimit-remaining-" + line
+				}
+				name, value, _ := strings.Cut(line, ": ")
+				h.Add(name, value)
+			}
+			r := routeOf(t, tt.request)
+			var want []ratelimit.Count
+			for place, bucket := range r.chain {
+				if left, ok := tt.want[place]; ok {
+					want = append(want, ratelimit.Count{Bucket: bucket.Key, Left: left})
+				}
+			}
+			got, reset := r.remaining(nil, h)
+			if diff := cmp.Diff(want, got); diff != "" || reset != tt.reset {
+				t.Errorf("reset is %v, want %v; counts (-want +got):\n%s", reset, tt.reset, diff)
+			}
+		})
+	}
+}
