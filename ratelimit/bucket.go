@@ -22,30 +22,30 @@ const (
 // window and perhaps a guess hold it, out of mere caution. Throttles give it a
 // learner, which paces it until that fades. The Limiter's lock guards it.
 type bucket struct {
-	queue     queue
-	inFlight  int
-	tokens    *rate.Limiter // nil while there is no pace
-	learner   *learner      // nil while open
-	closed    time.Time     // until when a pause or a throttle stops it, or zero
-	window    window
-	latency   latency
-	noise     noise
-	suspicion float64
-	pause     pause
-	gauge     gauge
+	queue        queue
+	waiting      int
+	inFlight     int
+	tokens       *rate.Limiter // nil while there is no pace
+	learner      *learner      // nil while open
+	closed       time.Time     // until when a pause or a throttle stops it, or zero
+	failingSince time.Time     // the first throttle since the last acceptance
+	suspicion    float64
+	noise        noise
+	window       window
+	latency      latency
+	pause        pause
+	gauge        gauge
 
-	failingSince time.Time // the first throttle since the last acceptance
-	throttledAt  time.Time
-	pressedAt    time.Time // until when it last held a request back
+	throttledAt time.Time
+	pressedAt   time.Time // until when it last held a request back
 
 	probes     int // requests in flight beyond the guess
 	overdrafts int // and those that were accepted
 
-	key     Key
-	guess   Limit
-	parent  *bucket
-	lanes   int
-	waiting int
+	key    Key
+	guess  Limit
+	parent *bucket
+	lanes  int
 }
 
 func newBucket(spec Bucket, parent *bucket, now time.Time) *bucket {
@@ -118,6 +118,11 @@ func (b *bucket) cautious(now time.Time) bool {
 	return b.learner == nil && b.gauge.pace == 0 && !b.closed.After(now)
 }
 
+// calm reports whether nothing paces the bucket, and its window is far from full.
+func (b *bucket) calm() bool {
+	return b.tokens == nil && b.waiting == 0 && b.inFlight < firstWindow/2 && b.window.size >= firstWindow && b.failingSince.IsZero()
+}
+
 // delay returns how long until a request may go, if no reply comes first.
 func (b *bucket) delay(now time.Time, hurried bool) time.Duration {
 	b.fade(now)
@@ -156,27 +161,35 @@ func (b *bucket) take(now time.Time) (probe bool) {
 
 // finish ends a request. A throttle is charged separately, to the bucket that is
 // to blame.
-func (b *bucket) finish(sent, now time.Time, signal Signal, probe bool) {
+func (b *bucket) finish(t *Ticket, now time.Time, signal Signal, probe bool) {
 	b.inFlight--
 	if probe {
 		b.probes--
 	}
 	if signal == Accepted || signal == Throttled {
 		b.window.activeAt = now
-		b.latency.observe(now.Sub(sent))
+		if t.timed {
+			b.latency.observe(now.Sub(t.sent))
+		}
 	}
 	if signal == Accepted {
-		b.accept(sent, now, probe)
+		b.accept(t.sent, now, probe)
+	}
+}
+
+// tally counts an acceptance. It is all that a calm bucket needs to know of one.
+func (b *bucket) tally() {
+	b.window.span.accepted++
+	b.noise.accept()
+	if b.suspicion > 0 {
+		b.suspicion -= acquittal
 	}
 }
 
 func (b *bucket) accept(sent, now time.Time, probe bool) {
 	b.failingSince = time.Time{}
 	b.pause.accept(sent)
-	b.noise.accept()
-	if b.suspicion > 0 {
-		b.suspicion -= acquittal
-	}
+	b.tally()
 	if b.learner == nil {
 		b.window.accept(sent)
 		if probe {

@@ -7,6 +7,9 @@ import "time"
 // refusal cannot be taken back.
 const optimism = 4
 
+// timeEvery is how often a calm lane still times a request, to know its latency.
+const timeEvery = 16
+
 // A lane holds the requests of one Key. Only its first waiter competes for
 // caps and buckets, so the keys that share one take turns at it.
 type lane struct {
@@ -15,7 +18,9 @@ type lane struct {
 	caps     []*hardCap
 	queue    queue
 	inFlight int
-	usedAt   time.Time
+	admitted uint
+	inline   [3]*bucket // backs buckets, to spare a cache miss
+	usedAt   time.Time  // when the clock was last read for it
 }
 
 // free reports whether a request may go now. It passes nobody, except that a
@@ -34,6 +39,29 @@ func (ln *lane) free(now time.Time, hurried bool) bool {
 			return false
 		}
 		if (!b.queue.empty() || !ln.queue.empty()) && (!hurried || !b.cautious(now)) {
+			return false
+		}
+	}
+	return true
+}
+
+// admitCalmly admits a request without reading the clock, which would be half of
+// the cost, if no answer could depend on the time.
+func (ln *lane) admitCalmly() bool {
+	ln.admitted++
+	if ln.admitted%timeEvery == 1 || len(ln.caps) > 0 || !ln.queue.empty() || !ln.calm() {
+		return false
+	}
+	ln.inFlight++
+	for _, b := range ln.buckets {
+		b.inFlight++
+	}
+	return true
+}
+
+func (ln *lane) calm() bool {
+	for _, b := range ln.buckets {
+		if !b.calm() {
 			return false
 		}
 	}

@@ -21,6 +21,7 @@ type Limiter struct {
 
 	mu      sync.Mutex // guards the fields below, and all that they point to
 	lanes   map[Key]*lane
+	latest  *lane // the last one looked up
 	buckets map[Key]*bucket
 	sweep   list.List // of *lane, in the order in which eviction looks at them
 }
@@ -46,6 +47,10 @@ func New(opts ...Option) (*Limiter, error) {
 	return l, nil
 }
 
+var errNotMade = errors.New("ratelimit: the Limiter is nil or was not made by New")
+
+func (l *Limiter) made() bool { return l != nil && l.maxKeys > 0 }
+
 // Wait blocks until a request may go. Requests with the same key go in the
 // order in which they came; keys that share a bucket take turns. The caller
 // must end the ticket with [Ticket.Done].
@@ -57,21 +62,29 @@ func New(opts ...Option) (*Limiter, error) {
 // Wait returns the context's error if that ends first, and a [*RefusedError] as
 // soon as it is clear that waiting is of no use.
 func (l *Limiter) Wait(ctx context.Context, key Key, buckets ...Bucket) (Ticket, error) {
+	if !l.made() {
+		return Ticket{}, errNotMade
+	}
 	if ctx == nil {
 		return Ticket{}, errors.New("ratelimit: nil Context")
 	}
 	if err := ctx.Err(); err != nil {
 		return Ticket{}, err
 	}
-	deadline, _ := ctx.Deadline()
-
 	l.mu.Lock()
-	now := l.nowLocked()
-	ln, err := l.laneLocked(key, buckets, now)
+	ln, err := l.laneLocked(&key, buckets)
 	if err != nil {
 		l.mu.Unlock()
 		return Ticket{}, err
 	}
+	if ln.admitCalmly() {
+		sent := ln.usedAt
+		l.mu.Unlock()
+		return Ticket{limiter: l, lane: ln, sent: sent}, nil
+	}
+	now := l.nowLocked()
+	ln.usedAt = now
+	deadline, _ := ctx.Deadline()
 	if ln.free(now, hurried(deadline, now)) {
 		t := l.admitLocked(ln, now)
 		l.mu.Unlock()
@@ -88,13 +101,17 @@ func (l *Limiter) Wait(ctx context.Context, key Key, buckets ...Bucket) (Ticket,
 // Allow is [Limiter.Wait] for callers that must not sleep. It admits the
 // request at once, or returns a [*RefusedError] that says when to come back.
 func (l *Limiter) Allow(key Key, buckets ...Bucket) (Ticket, error) {
+	if !l.made() {
+		return Ticket{}, errNotMade
+	}
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	now := l.nowLocked()
-	ln, err := l.laneLocked(key, buckets, now)
+	ln, err := l.laneLocked(&key, buckets)
 	if err != nil {
 		return Ticket{}, err
 	}
+	now := l.nowLocked()
+	ln.usedAt = now
 	if ln.free(now, false) {
 		return l.admitLocked(ln, now), nil
 	}
@@ -108,7 +125,7 @@ func (l *Limiter) nowLocked() time.Time { return l.born.Add(time.Since(l.born)) 
 
 // admitLocked takes a token from every cap and bucket of ln at once.
 func (l *Limiter) admitLocked(ln *lane, now time.Time) Ticket {
-	t := Ticket{limiter: l, lane: ln, sent: now}
+	t := Ticket{limiter: l, lane: ln, sent: now, timed: true}
 	ln.inFlight++
 	for _, c := range ln.caps {
 		c.take(now)

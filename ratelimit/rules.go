@@ -81,7 +81,11 @@ func (r *Rules) UnmarshalText(text []byte) error { return r.Set(string(text)) }
 
 var (
 	// A comma inside an expression's repeat count, as in a{1,3}, separates nothing.
-	ruleItem = regexp.MustCompile(`(?:\{\d+,\d*\}|[^,\r\n])+`)
+	ruleItem = regexp.MustCompile(`(?:\{\d+,\d*\}|[^,])+`)
+	// A line break separates rules only after a burst. Elsewhere it wraps a line.
+	ruleEnd = regexp.MustCompile(`(=[^=:,]*:\s*\d+)[^\S\r\n]*[\r\n]`)
+	// No operation's name has a space beside punctuation, so one there is stray.
+	straySpace = regexp.MustCompile(` ?([|()^$]) ?`)
 	// No service's name has other characters. One that did would match nothing,
 	// and the cap would be lost without a word.
 	serviceName = regexp.MustCompile(`^[\pL\pN][\pL\pN ._/-]*$`)
@@ -89,8 +93,8 @@ var (
 
 func splitRules(text string) []string {
 	var items []string
-	for _, item := range ruleItem.FindAllString(text, -1) {
-		if item = strings.TrimSpace(item); item != "" {
+	for _, item := range ruleItem.FindAllString(ruleEnd.ReplaceAllString(text, "$1,"), -1) {
+		if item = strings.Join(strings.Fields(item), " "); item != "" {
 			items = append(items, item)
 		}
 	}
@@ -107,11 +111,11 @@ func parseRule(item string) (rule, error) {
 	if !ok {
 		return rule{}, errors.New(form + `, with a ":" after the service`)
 	}
-	service = strings.Join(strings.Fields(service), " ")
+	service = strings.TrimSpace(service)
 	if !serviceName.MatchString(service) {
 		return rule{}, fmt.Errorf("%q is not the name of a service", service)
 	}
-	operations, err := regexp.Compile(strings.TrimSpace(pattern))
+	operations, err := regexp.Compile(straySpace.ReplaceAllString(strings.TrimSpace(pattern), "$1"))
 	if err != nil {
 		return rule{}, err
 	}

@@ -26,6 +26,9 @@ type State struct {
 
 // Snapshot returns the state of every bucket, sorted by key.
 func (l *Limiter) Snapshot() []State {
+	if !l.made() {
+		return nil
+	}
 	l.mu.Lock()
 	now := l.nowLocked()
 	states := make([]State, 0, len(l.buckets))

@@ -9,7 +9,7 @@ import (
 const (
 	// maxBuckets bounds the buckets of one request. The deepest known chain is
 	// Azure's three: resource, provider, subscription.
-	maxBuckets = 8
+	maxBuckets = 7
 	// idleAfter is when an unused key is dropped although there is room. It is
 	// the period of a slow controller's resync.
 	idleAfter = 10 * time.Minute
@@ -22,22 +22,18 @@ const (
 )
 
 // laneLocked returns the lane of key, which it makes if need be.
-func (l *Limiter) laneLocked(key Key, buckets []Bucket, now time.Time) (*lane, error) {
-	ln := l.lanes[key]
-	if ln == nil {
-		var err error
-		if ln, err = l.addLaneLocked(key, buckets, now); err != nil {
-			return nil, err
-		}
+func (l *Limiter) laneLocked(key *Key, buckets []Bucket) (*lane, error) {
+	// Requests come in runs of one kind, and comparing a key is cheaper than hashing it.
+	if ln := l.latest; ln != nil && ln.key == *key {
+		return ln, nil
 	}
-	ln.usedAt = now
-	return ln, nil
+	if l.latest = l.lanes[*key]; l.latest != nil {
+		return l.latest, nil
+	}
+	return l.addLaneLocked(*key, buckets, l.nowLocked())
 }
 
 func (l *Limiter) addLaneLocked(key Key, buckets []Bucket, now time.Time) (*lane, error) {
-	if l.lanes == nil {
-		return nil, fmt.Errorf("ratelimit: %v: the Limiter was not made by New", key)
-	}
 	if l.evictLocked(now); len(l.lanes) >= l.maxKeys {
 		return nil, refuse(key, Overloaded, time.Second)
 	}
@@ -52,7 +48,8 @@ func (l *Limiter) addLaneLocked(key Key, buckets []Bucket, now time.Time) (*lane
 		return nil, fmt.Errorf("ratelimit: %v: %w", key, err)
 	}
 
-	ln := &lane{key: key, buckets: make([]*bucket, len(buckets))}
+	ln := &lane{key: key, usedAt: now}
+	ln.buckets = slices.Grow(ln.inline[:0], len(buckets))[:len(buckets)]
 	var parent *bucket
 	for i, spec := range slices.Backward(buckets) {
 		b := l.buckets[spec.Key]
@@ -135,6 +132,7 @@ func (l *Limiter) forgettableLocked(ln *lane, now time.Time) bool {
 
 func (l *Limiter) dropLocked(ln *lane) {
 	delete(l.lanes, ln.key)
+	l.latest = nil
 	for _, b := range ln.buckets {
 		if b.lanes--; b.lanes == 0 {
 			delete(l.buckets, b.key)

@@ -54,7 +54,8 @@ func (r Result) emptied(b *bucket) bool {
 type Ticket struct {
 	limiter *Limiter
 	lane    *lane
-	sent    time.Time
+	sent    time.Time // or a time before that, unless timed
+	timed   bool
 	probes  [maxBuckets]bool // at which buckets it went beyond the guess
 }
 
@@ -67,10 +68,21 @@ func (t *Ticket) Done(r Result) {
 	}
 	t.limiter = nil
 	l.mu.Lock()
-	now := l.nowLocked()
 	ln.inFlight--
-	for i, b := range ln.buckets {
-		b.finish(t.sent, now, r.Signal, t.probes[i])
+	if !t.timed && r.Signal == Accepted && len(r.Remaining) == 0 && ln.calm() {
+		for _, b := range ln.buckets {
+			b.inFlight--
+			b.tally()
+		}
+	} else {
+		t.finishLocked(r, l.nowLocked())
+	}
+	l.mu.Unlock()
+}
+
+func (t *Ticket) finishLocked(r Result, now time.Time) {
+	for i, b := range t.lane.buckets {
+		b.finish(t, now, r.Signal, t.probes[i])
 		if left, ok := r.left(b.key); ok {
 			b.count(left, r.RetryAfter, now)
 		}
@@ -79,5 +91,4 @@ func (t *Ticket) Done(r Result) {
 	if r.Signal == Throttled {
 		t.blame(r, now)
 	}
-	l.mu.Unlock()
 }

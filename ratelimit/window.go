@@ -31,7 +31,7 @@ type window struct {
 }
 
 func newWindow(now time.Time) window {
-	return window{size: firstWindow, activeAt: now, fullAt: now, span: span{from: now}}
+	return window{size: firstWindow, activeAt: now, fullAt: now.Add(-time.Nanosecond), span: span{from: now}}
 }
 
 // delay returns 0 if there is room, and otherwise how long until silence makes
@@ -56,7 +56,6 @@ func (w *window) full(inFlight int) bool { return float64(inFlight+1) > w.size }
 
 // accept records an acceptance of a request sent at the given time.
 func (w *window) accept(sent time.Time) {
-	w.span.accepted++
 	if !w.fullAt.Before(sent) {
 		w.size += windowGrowth
 	}

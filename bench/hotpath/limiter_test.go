@@ -1,0 +1,119 @@
+package hotpath
+
+import (
+	"context"
+	"fmt"
+	"runtime"
+	"strconv"
+	"sync"
+	"sync/atomic"
+	"testing"
+
+	"github.com/cloudretry/cloudretry/budget"
+	"github.com/cloudretry/cloudretry/ratelimit"
+)
+
+var accepted = ratelimit.Result{Signal: ratelimit.Accepted}
+
+func newLimiter(b *testing.B, opts ...ratelimit.Option) *ratelimit.Limiter {
+	l, err := ratelimit.New(opts...)
+	if err != nil {
+		b.Fatal(err)
+	}
+	return l
+}
+
+// BenchmarkKeys admits and ends one request, sweeping over the keys.
+func BenchmarkKeys(b *testing.B) {
+	for _, n := range []int{1, 100, 50_000} {
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			l, ctx := newLimiter(b), b.Context()
+			keys := make([]ratelimit.Key, n)
+			pass := func(key ratelimit.Key) {
+				ticket, err := l.Wait(ctx, key)
+				if err != nil {
+					b.Fatal(err)
+				}
+				ticket.Done(accepted)
+			}
+			for i := range keys {
+				keys[i] = ratelimit.Key{Service: "EC2", Scope: "eu-west-1", Operation: "Action" + strconv.Itoa(i)}
+				pass(keys[i])
+			}
+			b.ReportAllocs()
+			for i := 0; b.Loop(); i++ {
+				pass(keys[i%n])
+			}
+		})
+	}
+}
+
+// BenchmarkWaiters measures one admission from a queue that stays n long: each
+// waiter that is admitted joins it again. The time is the limiter's own, since
+// the cap refills faster than a waiter can be woken.
+func BenchmarkWaiters(b *testing.B) {
+	for _, n := range []int{100, 10_000} {
+		b.Run(fmt.Sprint(n), func(b *testing.B) {
+			l := newLimiter(b, ratelimit.WithKeyCap(ratelimit.Limit{Rate: 1e9, Burst: 1}))
+			ctx, cancel := context.WithCancel(b.Context())
+			defer cancel()
+			release := fillWindow(b, l)
+
+			var admitted atomic.Int64
+			var wg sync.WaitGroup
+			for range n {
+				wg.Go(func() {
+					for {
+						ticket, err := l.Wait(ctx, ratelimit.Key{})
+						if err != nil {
+							return
+						}
+						ticket.Done(accepted)
+						if admitted.Add(1) == int64(b.N) {
+							b.StopTimer()
+							cancel()
+						}
+					}
+				})
+			}
+			for l.Snapshot()[0].Waiting < n && admitted.Load() == 0 {
+				runtime.Gosched()
+			}
+			b.ReportAllocs()
+			b.ResetTimer()
+			release()
+			wg.Wait()
+		})
+	}
+}
+
+// fillWindow takes every place that a new key has, so that a queue can form.
+func fillWindow(b *testing.B, l *ratelimit.Limiter) (release func()) {
+	var tickets []ratelimit.Ticket
+	for {
+		ticket, err := l.Allow(ratelimit.Key{})
+		if err != nil {
+			break
+		}
+		tickets = append(tickets, ticket)
+	}
+	if len(tickets) == 0 {
+		b.Fatal("a new key admitted nothing")
+	}
+	return func() {
+		for i := range tickets {
+			tickets[i].Done(accepted)
+		}
+	}
+}
+
+func BenchmarkDeposit(b *testing.B) {
+	funds, err := budget.New()
+	if err != nil {
+		b.Fatal(err)
+	}
+	b.ReportAllocs()
+	for b.Loop() {
+		funds.Deposit("EC2")
+	}
+}
