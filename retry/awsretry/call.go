@@ -13,6 +13,7 @@ import (
 	"github.com/cloudretry/cloudretry/ratelimit"
 	"github.com/cloudretry/cloudretry/retry"
 	"github.com/cloudretry/cloudretry/retry/internal/sdkcall"
+	"github.com/cloudretry/cloudretry/retry/internal/timeout"
 )
 
 var errNoRetrier = errors.New("awsretry: Install was given a nil Retrier")
@@ -28,7 +29,7 @@ type call struct {
 
 	loop     sdkcall.Call
 	buckets  [1]ratelimit.Bucket // backs loop.Buckets, of which most calls have one
-	once     *sdkretry.Attempt
+	once     *sdkretry.Attempt   // makes each attempt
 	attempts int
 	label    *label // nil until an attempt fails
 }
@@ -86,7 +87,7 @@ func (c *call) attempt(ctx context.Context, request *smithyhttp.Request, next mi
 				c.loop.Key.Service, c.loop.Key.Operation, c.attempts)
 		}
 	}
-	c.wire = wireStep{watching: true}
+	c.wire = wireStep{timed: timeout.Active(ctx)}
 	out, metadata, err := c.once.HandleFinalize(ctx, middleware.FinalizeInput{Request: request}, next)
 	if err != nil {
 		c.wire.release()

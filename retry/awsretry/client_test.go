@@ -110,7 +110,7 @@ func (c *client) stream(ctx context.Context) (io.ReadCloser, error) {
 		}
 	}
 	ctx = middleware.SetLogger(middleware.ClearStackValues(ctx), c.cfg.Logger)
-	result, _, err := middleware.DecorateHandler(smithyhttp.NewClientHandler(c), stack).Handle(ctx, c.params)
+	result, _, err := middleware.DecorateHandler(smithyhttp.NewClientHandlerWithOptions(c), stack).Handle(ctx, c.params)
 	if err != nil {
 		return nil, &smithy.OperationError{ServiceID: service, OperationName: action, Err: err}
 	}

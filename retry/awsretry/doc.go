@@ -80,10 +80,11 @@
 //	ECS                     one for each category
 //	STS                     one for AssumeRole and the other signed requests
 //	Auto Scaling, IAM       one for all actions
-//	S3, DynamoDB, Kinesis   reads and writes apart, for each bucket, table or stream
+//	S3, DynamoDB, Kinesis   data reads and writes apart, for each bucket, table or stream
 //	any other               one for each action
 //
 // The first five rows start from the limits that AWS documents, and move off them
-// if the account turns out to differ. The rest are not paced until they are
-// throttled.
+// if the account turns out to differ. That holds for a mock of those services too,
+// so a test that wants no pacing should pass nil to [retry.WithLimiter]. The rest
+// are not paced until they are throttled.
 package awsretry

@@ -14,9 +14,9 @@ import (
 // A wireStep sits next to the HTTP client. It notes that an attempt got that far,
 // and keeps the loop's timeouts from cutting off a body that the caller streams.
 type wireStep struct {
-	watching bool // false in a stack that the loop leaves alone
-	reached  bool
-	body     *heldBody // nil unless a reply came under a timeout
+	timed   bool      // whether the attempt runs under a timeout of the loop
+	reached bool      // whether it got as far as this step
+	body    *heldBody // nil unless a reply came under a timeout
 }
 
 // ID implements middleware.DeserializeMiddleware.
@@ -29,7 +29,7 @@ func (s *wireStep) HandleDeserialize(ctx context.Context, in middleware.Deserial
 ) {
 	s.reached = true
 	out, metadata, err := next.HandleDeserialize(ctx, in)
-	if err != nil || !s.watching || !timeout.Active(ctx) {
+	if err != nil || !s.timed {
 		return out, metadata, err
 	}
 	if resp, ok := out.RawResponse.(*smithyhttp.Response); ok && resp.Body != nil && resp.Body != http.NoBody {

@@ -1,6 +1,7 @@
 package awstest
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"io"
@@ -14,8 +15,11 @@ import (
 
 	"github.com/aws/aws-sdk-go-v2/aws"
 	"github.com/aws/aws-sdk-go-v2/service/ec2"
+	"github.com/aws/aws-sdk-go-v2/service/kinesis"
+	kinesistypes "github.com/aws/aws-sdk-go-v2/service/kinesis/types"
 	"github.com/aws/aws-sdk-go-v2/service/s3"
 	"github.com/aws/smithy-go"
+	"github.com/aws/smithy-go/eventstream"
 
 	"github.com/cloudretry/cloudretry/retry"
 )
@@ -165,6 +169,40 @@ func TestDownloadOutlivesTheCall(t *testing.T) {
 			}
 		})
 	}
+}
+
+func TestEventStreamOutlivesTheCall(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		event := func(kind, payload string) io.Reader {
+			message := eventstream.Message{Payload: []byte(payload)}
+			message.Headers.Set(":message-type", eventstream.StringValue("event"))
+			message.Headers.Set(":event-type", eventstream.StringValue(kind))
+			var encoded bytes.Buffer
+			must(t, eventstream.NewEncoder().Encode(&encoded, message))
+			return &encoded
+		}
+		s := script(func(req request) *http.Response {
+			later := slowBody{event("SubscribeToShardEvent", `{"ContinuationSequenceNumber":"7"}`), req}
+			resp := answer(http.StatusOK, "")(req)
+			resp.ContentLength, resp.Body = -1, io.NopCloser(io.MultiReader(event("initial-response", "{}"), later))
+			return resp
+		})
+		cfg, _ := install(t, s, retry.WithAttemptTimeout(time.Second))
+		out, err := kinesis.NewFromConfig(cfg).SubscribeToShard(t.Context(), &kinesis.SubscribeToShardInput{
+			ConsumerARN:      aws.String("arn:aws:kinesis:us-east-1:111122223333:stream/s/consumer/c:1"),
+			ShardId:          aws.String("shard-0"),
+			StartingPosition: &kinesistypes.StartingPosition{Type: kinesistypes.ShardIteratorTypeLatest},
+		})
+		must(t, err)
+
+		events := 0
+		for range out.GetStream().Events() {
+			events++
+		}
+		if err := out.GetStream().Close(); err != nil || events != 1 {
+			t.Errorf("got %d events and %v, want the one that came late", events, err)
+		}
+	})
 }
 
 func TestCallerCanCancelADownload(t *testing.T) {
