@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"net/http"
-	"sync"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 
@@ -14,8 +13,7 @@ import (
 	"github.com/cloudretry/cloudretry/retry/internal/sdkcall"
 )
 
-// A call is one request's way through the loop. Nothing that outlives the call
-// may point into it.
+// A call is one request's way through the loop.
 type call struct {
 	sdkcall.Call
 	req      *policy.Request
@@ -31,13 +29,9 @@ type call struct {
 	failure error // resp as an error, if it is a complete reply of 400 or more
 }
 
-// calls spares each request a kilobyte of garbage.
-var calls = sync.Pool{New: func() any { return new(call) }}
-
 func startCall(req *policy.Request, b *builtin) *call {
 	raw := req.Raw()
-	c, _ := calls.Get().(*call)
-	c.req, c.builtin, c.body = req, b, newRequestBody(req)
+	c := &call{req: req, builtin: b, body: newRequestBody(req)}
 	c.pristine.take(raw)
 	c.route.find(raw.Method, raw.URL)
 	c.Context, c.Key, c.Buckets = raw.Context(), c.route.key, c.route.buckets()
@@ -48,8 +42,6 @@ func startCall(req *policy.Request, b *builtin) *call {
 func (c *call) end() {
 	c.body.close()
 	closeBody(c.resp) // one that result never handed over
-	*c = call{}
-	calls.Put(c)
 }
 
 // attempt sends the request once, and tells the loop what it cannot learn from

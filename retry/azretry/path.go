@@ -114,9 +114,10 @@ func (s *scanner) more() bool { return strings.TrimLeft(s.path[s.offset:], "/") 
 func foldASCII(s string) string {
 	folded := append(make([]byte, 0, 256), s...)
 	for i, c := range folded {
-		if 'A' <= c && c <= 'Z' {
-			folded[i] = c + 'a' - 'A'
+		if c-'A' <= 'Z'-'A' {
+			c += 'a' - 'A'
 		}
+		folded[i] = c
 	}
 	return string(folded)
 }

@@ -48,9 +48,9 @@ func (c canned) Do(req *http.Request) (*http.Response, error) {
 	return &http.Response{StatusCode: http.StatusOK, Header: c.header, Body: io.NopCloser(bytes.NewReader(c.body)), Request: req}, nil
 }
 
-// BenchmarkInstall reports the time of a call with and without Install, and the
-// difference in percent. The two clients take short turns, so that other load on
-// the machine falls on both.
+// BenchmarkInstall reports the median time of a call with and without Install,
+// and the difference in percent. The two clients take turns, so that other load
+// on the machine falls on both.
 func BenchmarkInstall(b *testing.B) {
 	counts := http.Header{
 		"Content-Type": {"application/json"},
@@ -84,7 +84,6 @@ func BenchmarkInstall(b *testing.B) {
 }
 
 func compare(b *testing.B, via policy.Transporter, build func(*arm.ClientOptions) func(context.Context) error) {
-	const turn = 20 // calls
 	r, err := retry.New()
 	must(b, err)
 	opts := &arm.ClientOptions{ClientOptions: policy.ClientOptions{Transport: via}}
@@ -96,15 +95,13 @@ func compare(b *testing.B, via policy.Transporter, build func(*arm.ClientOptions
 	for b.Loop() {
 		for i, call := range [...]func(context.Context) error{plain, installed} {
 			start := time.Now()
-			for range turn {
-				if err := call(b.Context()); err != nil {
-					b.Fatal(err)
-				}
+			if err := call(b.Context()); err != nil {
+				b.Fatal(err)
 			}
 			took[i] = append(took[i], time.Since(start))
 		}
 	}
-	without, with := median(took[0])/turn, median(took[1])/turn
+	without, with := median(took[0]), median(took[1])
 	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(without, "plain-ns/call")
 	b.ReportMetric(with, "installed-ns/call")
