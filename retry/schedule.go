@@ -13,7 +13,7 @@ import (
 	"github.com/cloudretry/cloudretry/classify"
 )
 
-// Unlimited, as a number of attempts, leaves it to time, the context and the
+// Unlimited is a number of attempts that leaves it to time, the context and the
 // budget to end the call.
 const Unlimited = math.MaxInt
 

@@ -22,9 +22,9 @@ func TestExpiresOnTime(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		c := timeout.Start(t.Context(), time.Second)
 		defer c.Stop()
-		time.Sleep(time.Second - 1)
+		time.Sleep(time.Second - time.Nanosecond)
 		wantErr(c, t, nil)
-		time.Sleep(1)
+		time.Sleep(time.Nanosecond)
 		wantErr(c, t, context.DeadlineExceeded)
 		if deadline, ok := c.Deadline(); !ok || !deadline.Equal(time.Now()) || !c.Expired() || !c.Binds() {
 			t.Errorf("Deadline = %v, %v; Expired = %v; Binds = %v", deadline, ok, c.Expired(), c.Binds())
