@@ -37,7 +37,6 @@ func hotMetrics() []Metric {
 	return []Metric{
 		atLeast(99.9, "%.2f%%", "healthy calls that succeed"),
 		atMost(5, "%.0f ms", "time added to them, p99"),
-		noted("%.2f%%", "healthy calls that succeed after the first 5 s"),
 	}
 }
 
@@ -51,13 +50,8 @@ func measureHot(tr *trial, p *process, s stream, hot simcloud.Request, healthy [
 		}
 		return healthy[(i-i/11)%len(healthy)]
 	}
-	settled := time.Now().Add(5 * time.Second)
 	records := where(s.run(tr.t.Context(), p), func(r *record) bool { return r.req != hot })
-	return []float64{
-		percent(records, succeeded),
-		1000 * quantile(records, 0.99, (*record).added),
-		percent(where(records, func(r *record) bool { return r.start.After(settled) }), succeeded),
-	}
+	return []float64{percent(records, succeeded), 1000 * quantile(records, 0.99, (*record).added)}
 }
 
 func hotAWS(name, noun, service, action string) Row {

@@ -86,8 +86,9 @@ func (r *Row) Admits(c *Client) bool {
 		return c == Cloudretry
 	case azureSDK:
 		return !c.awsOnly
+	default:
+		return !slices.Contains(r.without, c)
 	}
-	return !slices.Contains(r.without, c)
 }
 
 // Measure runs the row once for each seed, each time in a new account with a

@@ -71,8 +71,9 @@ func deleter(opts *arm.ClientOptions) (teardown.Deleter, error) {
 			return await(network.NewSubnetsClient().BeginDelete(ctx, group, networkName, name, nil))(ctx)
 		case simcloud.VirtualNetwork:
 			return await(network.NewVirtualNetworksClient().BeginDelete(ctx, group, name, nil))(ctx)
+		default:
+			return fmt.Errorf("cannot delete a %s", r.Kind)
 		}
-		return fmt.Errorf("cannot delete a %s", r.Kind)
 	}, nil
 }
 

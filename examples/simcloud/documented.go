@@ -64,19 +64,19 @@ func ARMLimit(action string) Limit {
 
 // providerLimits returns the limits that a resource provider adds to ARM's.
 func providerLimits(req Request) []Limit {
-	const fiveMinutes = 5 * time.Minute
+	const window = 5 * time.Minute
 	reads := req.Action == Read || req.Action == List
 	switch {
 	case req.Service == Compute:
 		return computeLimits(req)
 	case req.Service == Network && reads:
-		return []Limit{{Name: "network/reads", Size: 10_000, Window: fiveMinutes}}
+		return []Limit{{Name: "network/reads", Size: 10_000, Window: window}}
 	case req.Service == Network:
-		return []Limit{{Name: "network/writes", Size: 1000, Window: fiveMinutes}}
+		return []Limit{{Name: "network/writes", Size: 1000, Window: window}}
 	case req.Service == Storage && req.Action == Read:
-		return []Limit{{Name: "storage/reads", Size: 800, Window: fiveMinutes}}
+		return []Limit{{Name: "storage/reads", Size: 800, Window: window}}
 	case req.Service == Storage && req.Action == List:
-		return []Limit{{Name: "storage/lists", Size: 100, Window: fiveMinutes}}
+		return []Limit{{Name: "storage/lists", Size: 100, Window: window}}
 	case req.Service == Storage:
 		return []Limit{
 			{Name: "storage/writes-second", Size: 10, Window: time.Second},
