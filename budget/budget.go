@@ -20,6 +20,9 @@ const (
 	// maxDebt is how much of the common balance a service may have wasted and not
 	// made good before it counts as in debt: more than one call's retries.
 	maxDebt = 4
+	// rounding is by how much a balance may fall short of a retry. Ten times 0.1 is
+	// just under 1 in floating point.
+	rounding = 1e-9
 )
 
 // A Budget says whether a failure may be retried. Make one with [New]. It is
@@ -34,12 +37,25 @@ type Budget struct {
 	common   float64
 	filledAt time.Time
 	accounts map[string]*account
+	shared   *shared // nil without a store
 }
 
 // An account is one service's part of the budget.
 type account struct {
 	earned float64
 	debt   float64 // taken from the common balance, up to maxDebt
+
+	service   string
+	ledger    ledger // these two are used only with a store
+	refusedAt time.Time
+}
+
+// reserve returns how much of a common balance with the given ceiling is closed to a.
+func (a *account) reserve(ceiling float64) float64 {
+	if a.debt > maxDebt-1 {
+		return reserveShare * (ceiling - 1)
+	}
+	return 0
 }
 
 // New returns a Budget.
@@ -71,6 +87,10 @@ func (b *Budget) Deposit(service string) {
 	if a.debt > 0 {
 		a.debt -= b.ratio
 	}
+	if b.shared != nil {
+		b.shared.credit(&a.ledger, b.ratio)
+		b.settleLocked(a)
+	}
 	b.mu.Unlock()
 }
 
@@ -84,16 +104,18 @@ func (b *Budget) Withdraw(service string) (Receipt, bool) {
 	b.mu.Lock()
 	defer b.mu.Unlock()
 	a := b.accountLocked(service)
+	if b.shared != nil && b.shared.up() {
+		// A refusal stands, unless it is the store that failed.
+		if r, ok := b.withdrawSharedLocked(a); ok || b.shared.up() {
+			return r, ok
+		}
+	}
 	if whole(a.earned) {
 		a.earned--
 		return Receipt{budget: b, account: a}, true
 	}
 	b.fillLocked()
-	available := b.common
-	if a.debt > maxDebt-1 {
-		available -= reserveShare * (b.ceiling() - 1)
-	}
-	if !whole(available) {
+	if !whole(b.common - a.reserve(b.ceiling())) {
 		return Receipt{}, false
 	}
 	b.common--
@@ -101,17 +123,16 @@ func (b *Budget) Withdraw(service string) (Receipt, bool) {
 	return Receipt{budget: b, account: a, common: true}, true
 }
 
-// whole reports whether a balance pays for a retry. Ten times 0.1 falls just
-// short of 1 in floating point.
-func whole(balance float64) bool { return balance >= 1-1e-9 }
+// whole reports whether a balance pays for a retry.
+func whole(balance float64) bool { return balance >= 1-rounding }
 
 // ceiling is the most that the common balance holds. Below one retry, the
 // trickle could never pay for anything.
-func (b *Budget) ceiling() float64 { return max(b.opening, 1) }
+func (b *Budget) ceiling() float64 { return max(b.opening/b.members(), 1) }
 
 func (b *Budget) fillLocked() {
 	now := time.Now()
-	b.common = min(b.ceiling(), b.common+b.trickle*max(0, now.Sub(b.filledAt).Seconds()))
+	b.common = min(b.ceiling(), b.common+b.trickle/b.members()*max(0, now.Sub(b.filledAt).Seconds()))
 	b.filledAt = now
 }
 
@@ -127,7 +148,7 @@ func (b *Budget) accountLocked(service string) *account {
 	if b.accounts == nil {
 		b.accounts = make(map[string]*account)
 	}
-	a := new(account)
+	a := &account{service: service}
 	b.accounts[service] = a
 	return a
 }
@@ -155,5 +176,12 @@ func (r *Receipt) Refund() {
 		r.account.debt = max(0, r.account.debt-1)
 	} else if r.account.earned < maxEarned {
 		r.account.earned++
+	}
+	if b.shared != nil {
+		ledger := &r.account.ledger
+		if r.common {
+			ledger = &b.shared.common
+		}
+		b.shared.credit(ledger, 1)
 	}
 }

@@ -35,6 +35,7 @@ type bucket struct {
 	latency      latency
 	pause        pause
 	gauge        gauge
+	shared       *sharedBucket // nil without a store
 
 	throttledAt time.Time
 	pressedAt   time.Time // until when it last held a request back
@@ -68,7 +69,11 @@ func (b *bucket) fade(now time.Time) {
 	if b.learner == nil && b.overdrafts == 0 {
 		return
 	}
-	switch unused := now.Sub(b.pressedAt); {
+	unused := now.Sub(b.pressedAt)
+	if b.shared != nil {
+		unused = b.shared.unused(unused, now)
+	}
+	switch {
 	case unused > fadeAfter:
 		b.open(now)
 	case b.learner != nil && unused > seconds(float64(b.tokens.Burst()+2)/b.learner.rate):
@@ -90,7 +95,11 @@ func (b *bucket) limit() Limit {
 
 // retune makes the tokens follow the limit.
 func (b *bucket) retune(now time.Time) {
-	switch limit := b.limit(); {
+	limit := b.limit()
+	if b.shared != nil {
+		limit = b.shared.local(limit)
+	}
+	switch {
 	case limit == Limit{}:
 		b.tokens = nil
 	case b.closed.After(now):
@@ -110,6 +119,9 @@ func (b *bucket) closeUntil(until, now time.Time) {
 		until = b.pause.until
 	}
 	b.closed, b.pressedAt = until, until
+	if b.shared != nil {
+		b.shared.cut()
+	}
 	b.retune(now)
 }
 
@@ -173,7 +185,9 @@ func (b *bucket) finish(t *Ticket, now time.Time, signal Signal, probe bool) {
 		}
 	}
 	if signal == Accepted {
-		b.accept(t.sent, now, probe)
+		if held := b.accept(t.sent, now, probe); b.shared != nil {
+			b.shared.accept(held, now)
+		}
 	}
 }
 
@@ -186,7 +200,8 @@ func (b *bucket) tally() {
 	}
 }
 
-func (b *bucket) accept(sent, now time.Time, probe bool) {
+// accept records an acceptance, and reports whether the pace had held it back.
+func (b *bucket) accept(sent, now time.Time, probe bool) (held bool) {
 	b.failingSince = time.Time{}
 	b.pause.accept(sent)
 	b.tally()
@@ -195,18 +210,22 @@ func (b *bucket) accept(sent, now time.Time, probe bool) {
 		if probe {
 			b.overdrafts++
 		}
-		return
+		return false
 	}
 	pressed := sent.Sub(b.pressedAt) <= seconds(1/b.learner.rate)+timerSlack && b.limit().Rate == b.learner.rate
-	if b.learner.accept(sent, pressed, b.latency.mean) {
+	if held = b.learner.accept(sent, pressed, b.latency.mean); held {
 		b.retune(now)
 	}
+	return held
 }
 
 // count records the provider's remaining count, and the wait hint beside it.
 func (b *bucket) count(left int, hint time.Duration, now time.Time) {
-	was := b.gauge.pace
-	b.gauge.read(left, b.inFlight, b.latency.mean, now)
+	was, inFlight := b.gauge.pace, b.inFlight
+	if b.shared != nil {
+		inFlight = int(b.shared.crowd() * float64(inFlight))
+	}
+	b.gauge.read(left, inFlight, b.latency.mean, now)
 	if left == 0 && hint > 0 && b.pause.hint(hint, true, now) {
 		b.closeUntil(now, now)
 	} else if b.gauge.pace != was {

@@ -21,6 +21,7 @@ type hardCap struct {
 type ruleCap struct {
 	rule
 	*hardCap
+	shared *sharedCap // nil without a store, and until a request matches
 }
 
 func newHardCap(limit Limit) *hardCap { return &hardCap{tokens: fullTokens(limit)} }

@@ -16,6 +16,7 @@ type lane struct {
 	key      Key
 	buckets  []*bucket // narrowest first
 	caps     []*hardCap
+	shared   *sharedLane // nil without a store
 	queue    queue
 	inFlight int
 	admitted uint
@@ -49,7 +50,7 @@ func (ln *lane) free(now time.Time, hurried bool) bool {
 // the cost, if no answer could depend on the time.
 func (ln *lane) admitCalmly() bool {
 	ln.admitted++
-	if ln.admitted%timeEvery == 1 || len(ln.caps) > 0 || !ln.queue.empty() || !ln.calm() {
+	if ln.admitted%timeEvery == 1 || len(ln.caps) > 0 || ln.shared != nil || !ln.queue.empty() || !ln.calm() {
 		return false
 	}
 	ln.inFlight++

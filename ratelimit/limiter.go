@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"sync"
 	"time"
+
+	"github.com/cloudretry/cloudretry/internal/link"
 )
 
 // A Limiter decides when each request may go. Make one with [New] and share
@@ -20,6 +22,7 @@ type Limiter struct {
 	born     time.Time
 
 	mu      sync.Mutex // guards the fields below, and all that they point to
+	link    *link.Link // nil without a store
 	lanes   map[Key]*lane
 	latest  *lane // the last one looked up
 	buckets map[Key]*bucket
@@ -85,7 +88,7 @@ func (l *Limiter) Wait(ctx context.Context, key Key, buckets ...Bucket) (Ticket,
 	now := l.nowLocked()
 	ln.usedAt = now
 	deadline, _ := ctx.Deadline()
-	if ln.free(now, hurried(deadline, now)) {
+	if ln.free(now, hurried(deadline, now)) && ln.claimed(now) {
 		t := l.admitLocked(ln, now)
 		l.mu.Unlock()
 		return t, nil
@@ -112,6 +115,9 @@ func (l *Limiter) Allow(key Key, buckets ...Bucket) (Ticket, error) {
 	}
 	now := l.nowLocked()
 	ln.usedAt = now
+	if ln.shared != nil {
+		return l.allowSharedLocked(ln, now)
+	}
 	if ln.free(now, false) {
 		return l.admitLocked(ln, now), nil
 	}

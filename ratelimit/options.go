@@ -18,7 +18,7 @@ type Option func(*Limiter) error
 func WithRules(rules Rules) Option {
 	return func(l *Limiter) error {
 		for _, r := range rules.list {
-			l.rules = append(l.rules, ruleCap{r, newHardCap(r.limit)})
+			l.rules = append(l.rules, ruleCap{rule: r, hardCap: newHardCap(r.limit)})
 		}
 		return nil
 	}

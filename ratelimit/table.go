@@ -68,6 +68,9 @@ func (l *Limiter) addLaneLocked(key Key, buckets []Bucket, now time.Time) (*lane
 			ln.caps = append(ln.caps, r.hardCap)
 		}
 	}
+	if l.link != nil {
+		l.shareLocked(ln)
+	}
 	l.lanes[key] = ln
 	l.sweep.PushBack(ln)
 	return ln, nil

@@ -92,8 +92,14 @@ func (b *bucket) throttle(sent, now time.Time, hint time.Duration, certain bool)
 func (b *bucket) firstWave(now time.Time) wave {
 	w := wave{span: b.window.span, inFlight: b.inFlight + 1, roundTrip: b.latency.mean}
 	if b.guess.Burst > 0 {
-		burst := float64(b.guess.Burst)
-		w.drawn = (burst - b.tokens.TokensAt(now) + float64(b.overdrafts-b.inFlight/2)) / burst
+		burst := b.guess.Burst
+		if b.shared != nil {
+			burst = b.shared.local(b.guess).Burst
+		}
+		w.drawn = (float64(burst) - b.tokens.TokensAt(now) + float64(b.overdrafts-b.inFlight/2)) / float64(b.guess.Burst)
+	}
+	if b.shared != nil {
+		return b.shared.widen(w)
 	}
 	return w
 }

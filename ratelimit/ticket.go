@@ -76,6 +76,9 @@ func (t *Ticket) Done(r Result) {
 		}
 	} else {
 		t.finishLocked(r, l.nowLocked())
+		if ln.shared != nil {
+			l.reportLocked(ln, r.Signal)
+		}
 	}
 	l.mu.Unlock()
 }

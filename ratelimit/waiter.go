@@ -25,6 +25,7 @@ type waiter struct {
 	atCap    place
 	promises int // how many of the lane's caps have promised it a token
 	atBucket []place
+	trip     *trip // nil without a store
 }
 
 func (l *Limiter) enqueueLocked(ln *lane, deadline, now time.Time) (*waiter, error) {
@@ -48,6 +49,9 @@ func (l *Limiter) enqueueLocked(ln *lane, deadline, now time.Time) (*waiter, err
 	for i, b := range ln.buckets {
 		w.atBucket[i].wake = wake
 		b.waiting++
+	}
+	if ln.shared != nil {
+		w.trip = &trip{since: now}
 	}
 	ln.queue.join(&w.inLane)
 	return w, nil
@@ -86,6 +90,9 @@ func (l *Limiter) step(ctx context.Context, w *waiter) (Ticket, time.Duration, e
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	now := l.nowLocked()
+	if w.trip != nil {
+		return l.stepSharedLocked(ctx, w, err, now)
+	}
 	if err == nil {
 		wait, cause := w.advance(now)
 		if cause != 0 {
@@ -126,6 +133,11 @@ func (w *waiter) advance(now time.Time) (time.Duration, Cause) {
 			return forever, 0
 		}
 		wait := b.delay(now, hurry)
+		if w.trip != nil {
+			if wait = w.consult(i, wait, now); wait == forever {
+				return forever, 0
+			}
+		}
 		if wait == 0 {
 			continue
 		}
@@ -154,6 +166,11 @@ func (w *waiter) sleep(wait time.Duration, now time.Time) (time.Duration, Cause)
 // leave gives up every place and promise that w holds.
 func (w *waiter) leave() {
 	w.inLane.leave()
+	w.release()
+}
+
+// release gives up all but w's place in its lane.
+func (w *waiter) release() {
 	w.atCap.leave()
 	for _, c := range w.lane.caps[:w.promises] {
 		c.promised--

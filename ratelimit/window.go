@@ -25,20 +25,21 @@ const (
 // Without it, every goroutine would have sent before that throttle came back.
 type window struct {
 	size     float64
+	first    float64 // what it starts at: firstWindow, or this process's part of that
 	activeAt time.Time // the last admission or reply
 	fullAt   time.Time
 	span     span // since the present busy spell began
 }
 
 func newWindow(now time.Time) window {
-	return window{size: firstWindow, activeAt: now, fullAt: now.Add(-time.Nanosecond), span: span{from: now}}
+	return window{size: firstWindow, first: firstWindow, activeAt: now, fullAt: now.Add(-time.Nanosecond), span: span{from: now}}
 }
 
 // delay returns 0 if there is room, and otherwise how long until silence makes
 // some. A reply may make it sooner.
 func (w *window) delay(inFlight int, now time.Time) time.Duration {
-	if (w.size != firstWindow || w.full(inFlight)) && now.Sub(w.fullAt) > windowMemory {
-		w.size = max(firstWindow, min(w.size, float64(firstWindow+inFlight)))
+	if (w.size != w.first || w.full(inFlight)) && now.Sub(w.fullAt) > windowMemory {
+		w.size = max(w.first, min(w.size, w.first+float64(inFlight)))
 		w.fullAt, w.span = now, span{from: now}
 	}
 	if !w.full(inFlight) {
@@ -50,6 +51,12 @@ func (w *window) delay(inFlight int, now time.Time) time.Duration {
 	}
 	w.size, w.activeAt = float64(inFlight*silenceGrowth), now
 	return 0
+}
+
+// divide leaves w one member's part of the first window, and what it has grown.
+func (w *window) divide(members int) {
+	first := max(1, firstWindow/float64(members))
+	w.size, w.first = max(1, w.size-w.first+first), first
 }
 
 func (w *window) full(inFlight int) bool { return float64(inFlight+1) > w.size }

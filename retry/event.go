@@ -18,9 +18,15 @@ const (
 	Retrying
 	// GaveUp ends a call that failed, whether or not it was ever retried.
 	GaveUp
+	// StoreLost says that the store of [WithStore] has failed, and that the process
+	// now keeps to its share. It comes once, ahead of some call's next event, and
+	// only Err is set.
+	StoreLost
+	// StoreBack says likewise that the store works again. No other field is set.
+	StoreBack
 )
 
-var kindNames = [...]string{"none", "succeeded", "retrying", "gave_up"}
+var kindNames = [...]string{"none", "succeeded", "retrying", "gave_up", "store_lost", "store_back"}
 
 // String returns the name in snake case, such as "gave_up".
 func (k EventKind) String() string {

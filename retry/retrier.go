@@ -30,7 +30,7 @@ func New(opts ...Option) (*Retrier, error) {
 		return nil, err
 	}
 	c := &config{limiter: limiter, budget: funds, maxHint: defaultMaxHint}
-	if err := c.apply(opts); err != nil {
+	if err := c.applyAll(opts); err != nil {
 		return nil, err
 	}
 	return &Retrier{config: c}, nil

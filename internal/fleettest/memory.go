@@ -1,0 +1,153 @@
+// Package fleettest has a [fleet.Store] in memory, which can be made to fail,
+// and the checks that every Store must pass.
+package fleettest
+
+import (
+	"context"
+	"errors"
+	"maps"
+	"math"
+	"slices"
+	"sync"
+	"time"
+
+	"github.com/cloudretry/cloudretry/fleet"
+)
+
+// A Fault is a way for a [Memory] to fail.
+type Fault uint8
+
+// The faults.
+const (
+	Healthy Fault = iota
+	Dead          // every exchange fails at once
+	Frozen        // no exchange is ever answered
+)
+
+// ErrDead is what a [Dead] store answers.
+var ErrDead = errors.New("the store is dead")
+
+// A Memory is a [fleet.Store] whose zero value is empty and answers at once.
+type Memory struct {
+	// RoundTrip is how long an exchange takes. Set it before the first.
+	RoundTrip time.Duration
+
+	mu        sync.Mutex // guards the fields below
+	fault     Fault
+	records   map[string]*record
+	versions  int64
+	exchanges int
+}
+
+type record struct {
+	members  map[string]time.Time
+	counts   fleet.Counts
+	version  int64
+	note     string
+	notedAt  time.Time
+	level    float64
+	filledAt time.Time // zero while the bucket has no level
+}
+
+// Exchange implements [fleet.Store].
+func (m *Memory) Exchange(ctx context.Context, r fleet.Request) (fleet.Reply, error) {
+	time.Sleep(m.RoundTrip / 2)
+	reply, fault := m.apply(r)
+	switch fault {
+	case Dead:
+		return fleet.Reply{}, ErrDead
+	case Frozen:
+		<-ctx.Done()
+	default:
+		time.Sleep(m.RoundTrip / 2)
+	}
+	return reply, ctx.Err()
+}
+
+func (m *Memory) apply(r fleet.Request) (fleet.Reply, Fault) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.exchanges++; m.fault != Healthy {
+		return fleet.Reply{}, m.fault
+	}
+	now := time.Now()
+	rec := m.recordLocked(r.Key, now)
+	rec.members[r.Member] = now
+	maps.DeleteFunc(rec.members, func(_ string, at time.Time) bool { return now.Sub(at) > fleet.MemberFor })
+	rec.counts.Accepted += r.Counts.Accepted
+	rec.counts.Held += r.Counts.Held
+
+	reply := fleet.Reply{Members: len(rec.members), Counts: rec.counts}
+	if rec.note == "" || rec.version == r.Version {
+		if r.Note != "" {
+			m.noteLocked(rec, r.Note, now)
+		}
+		if r.Burst > 0 {
+			reply.Taken = rec.take(r, now)
+			reply.Level = rec.level
+		}
+	}
+	reply.Version, reply.Note, reply.Age = rec.version, rec.note, now.Sub(rec.notedAt)
+	return reply, Healthy
+}
+
+func (m *Memory) recordLocked(key string, now time.Time) *record {
+	if m.records == nil {
+		m.records = map[string]*record{}
+	}
+	if m.records[key] == nil {
+		m.records[key] = &record{members: map[string]time.Time{}}
+		m.noteLocked(m.records[key], "", now)
+	}
+	return m.records[key]
+}
+
+func (m *Memory) noteLocked(rec *record, note string, now time.Time) {
+	m.versions++
+	rec.version, rec.note, rec.notedAt, rec.filledAt = m.versions, note, now, time.Time{}
+}
+
+func (rec *record) take(r fleet.Request, now time.Time) int {
+	if rec.filledAt.IsZero() {
+		rec.level, rec.filledAt = r.Opening, now
+	}
+	rec.level = min(r.Burst, rec.level+r.Rate*now.Sub(rec.filledAt).Seconds()+r.Give)
+	taken := max(0, min(float64(r.Take), math.Floor(rec.level-r.Floor)))
+	rec.level, rec.filledAt = rec.level-taken, now
+	return int(taken)
+}
+
+// Set makes the store fail from now on, or work again.
+func (m *Memory) Set(f Fault) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.fault = f
+}
+
+// Empty drops every record, as a restart would.
+func (m *Memory) Empty() {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.records = nil
+}
+
+// Scribble overwrites the note of key.
+func (m *Memory) Scribble(key, note string) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.noteLocked(m.recordLocked(key, time.Now()), note, time.Now())
+}
+
+// Keys returns the keys of the records, sorted.
+func (m *Memory) Keys() []string {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return slices.Sorted(maps.Keys(m.records))
+}
+
+// Exchanges returns how many have been tried.
+func (m *Memory) Exchanges() int {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	return m.exchanges
+}

@@ -1,0 +1,112 @@
+package ratelimit
+
+import (
+	"encoding/json"
+	"errors"
+	"slices"
+	"time"
+
+	"github.com/cloudretry/cloudretry/fleet"
+)
+
+const (
+	// maxNoteRate is far above any provider's limit, and far below an overflow.
+	maxNoteRate = 1e9
+	// maxNoteStrikes bounds the doublings of the brake. One that long has ended the
+	// event that it counts.
+	maxNoteStrikes = 16
+	// maxNoteClosed is the longest that a note may stop a bucket: a pause, or the
+	// brake of a very slow one.
+	maxNoteClosed = offset(fleet.KeepFor / time.Second)
+)
+
+// A note is what one member tells the others when it closes a bucket. Members
+// may run different versions, so a field can be added but never changed.
+type note struct {
+	Closed   offset       `json:"closed"`
+	Paused   offset       `json:"paused,omitzero"`
+	Hinted   offset       `json:"hinted,omitzero"`
+	Learner  *learnerNote `json:"learner,omitzero"`
+	Accepted int64        `json:"accepted"` // the record's counts that the learner has seen
+	Held     int64        `json:"held"`
+}
+
+type learnerNote struct {
+	Rate      float64  `json:"rate"`
+	Estimate  float64  `json:"estimate"`
+	Progress  float64  `json:"progress,omitzero"`
+	Period    offset   `json:"period,omitzero"`
+	Searching bool     `json:"searching,omitzero"`
+	Underused bool     `json:"underused,omitzero"`
+	Strikes   int      `json:"strikes,omitzero"`
+	Cut       offset   `json:"cut"`
+	Span      spanNote `json:"span"`
+	Before    spanNote `json:"before"`
+}
+
+type spanNote struct {
+	From     offset `json:"from"`
+	Accepted int    `json:"accepted"`
+}
+
+// An offset is a time in seconds from when the note was written. The members'
+// clocks need not agree, since the store tells the note's age.
+type offset float64
+
+func (o offset) after(written time.Time) time.Time {
+	return written.Add(seconds(max(float64(o), -forever.Seconds())))
+}
+
+func writeNote(b *bucket, counted fleet.Counts, now time.Time) string {
+	at := func(t time.Time) offset { return offset(t.Sub(now).Seconds()) }
+	n := note{
+		Closed: max(0, min(at(b.closed), maxNoteClosed)), Paused: max(0, at(b.pause.until)), Hinted: max(0, at(b.pause.hintedUntil)),
+		Accepted: counted.Accepted, Held: counted.Held,
+	}
+	if l := b.learner; l != nil {
+		n.Learner = &learnerNote{
+			Rate: min(l.rate, maxNoteRate), Estimate: min(l.estimate, maxNoteRate), Progress: l.progress,
+			Period: offset(l.period.Seconds()), Searching: l.searching, Underused: l.underused,
+			Strikes: min(l.strikes, maxNoteStrikes), Cut: at(l.cutAt),
+			Span: spanNote{at(l.span.from), l.span.accepted}, Before: spanNote{at(l.before.from), l.before.accepted},
+		}
+	}
+	text, err := json.Marshal(n)
+	if err != nil {
+		return "{}" // a number is not finite, and is best not passed on
+	}
+	return string(text)
+}
+
+func readNote(text string) (note, error) {
+	var n note
+	if err := json.Unmarshal([]byte(text), &n); err != nil {
+		return n, err
+	}
+	ahead, valid := []offset{n.Closed, n.Paused, n.Hinted}, n.Accepted >= 0 && n.Held >= 0
+	if l := n.Learner; l != nil {
+		ahead = append(ahead, l.Period/2, l.Span.From, l.Before.From)
+		valid = valid && min(l.Rate, l.Estimate) > 0 && max(l.Rate, l.Estimate) <= maxNoteRate &&
+			l.Progress >= 0 && l.Cut <= 0 && l.Strikes <= maxNoteStrikes && min(l.Strikes, l.Span.Accepted, l.Before.Accepted) >= 0
+	}
+	if !valid || slices.Max(ahead) > maxNoteClosed {
+		return n, errors.New("a number is out of range")
+	}
+	return n, nil
+}
+
+// restore returns the learner that n describes, or nil if n is nil.
+func (n *learnerNote) restore(guess Limit, written time.Time) *learner {
+	if n == nil {
+		return nil
+	}
+	l := &learner{
+		guess: guess, progress: n.Progress, period: seconds(max(0, float64(n.Period))),
+		searching: n.Searching, underused: n.Underused, strikes: n.Strikes, cutAt: n.Cut.after(written),
+		span:   span{n.Span.From.after(written), n.Span.Accepted},
+		before: span{n.Before.From.after(written), n.Before.Accepted},
+	}
+	l.estimate = l.floored(n.Estimate)
+	l.rate = max(n.Rate, l.estimate*(1-maxDip))
+	return l
+}

@@ -1,0 +1,85 @@
+package retry
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	"github.com/cloudretry/cloudretry/budget"
+	"github.com/cloudretry/cloudretry/fleet"
+	"github.com/cloudretry/cloudretry/internal/link"
+	"github.com/cloudretry/cloudretry/ratelimit"
+)
+
+// WithStore shares hard caps, learned rates, pauses and the budget with every
+// process that uses the same store, which must not be nil. Package redislimit has
+// one. By default nothing is shared, and no server is needed.
+//
+// It is only for [New], and holds for the Retrier's limiter and budget whichever
+// option comes first. A limiter must not have been used without the store.
+//
+// The store failing never fails a call. The process carries on at its share of
+// each limit, and hooks are told of it with [StoreLost] and [StoreBack].
+func WithStore(store fleet.Store) Option {
+	return func(*config) error {
+		to, err := link.To(store)
+		if err != nil {
+			return fmt.Errorf("WithStore: %w", err)
+		}
+		return onlyForNew{to}
+	}
+}
+
+// onlyForNew is how WithStore hands its link to New, which applies it after the
+// other options. To a single call it is an error like any other.
+type onlyForNew struct{ link *link.Link } //nolint:errname // it is not one to New
+
+func (onlyForNew) Error() string { return "WithStore: only for New, not for one call" }
+
+// applyAll applies the options of a Retrier.
+func (c *config) applyAll(opts []Option) error {
+	var to *link.Link
+	for i := range opts {
+		err := c.apply(opts[i : i+1])
+		if store := find[onlyForNew](err); store.link != nil {
+			to = store.link
+		} else if err != nil {
+			return err
+		}
+	}
+	if to == nil {
+		return nil
+	}
+	return c.share(to)
+}
+
+// share ties the limiter, the budget and the hooks to a store.
+func (c *config) share(to *link.Link) error {
+	if c.limiter != nil {
+		if err := ratelimit.WithStore(to)(c.limiter); err != nil {
+			return fmt.Errorf("retry: %w", err)
+		}
+	}
+	if c.budget != nil {
+		if err := budget.WithStore(to)(c.budget); err != nil {
+			return fmt.Errorf("retry: %w", err)
+		}
+	}
+	if hooks := c.hooks; hooks != nil {
+		c.hooks = slices.Insert(slices.Clip(hooks), 0, func(ctx context.Context, _ Event) { announce(ctx, to, hooks) })
+	}
+	return nil
+}
+
+// announce tells hooks how the store has fared since the last event.
+func announce(ctx context.Context, to *link.Link, hooks []func(context.Context, Event)) {
+	for _, err := range to.News() {
+		e := Event{Kind: StoreBack}
+		if err != nil {
+			e = Event{Kind: StoreLost, Err: err}
+		}
+		for _, hook := range hooks {
+			hook(ctx, e)
+		}
+	}
+}
