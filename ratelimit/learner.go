@@ -9,13 +9,13 @@ import (
 const (
 	// cycleSeconds is the time from one throttle to the next at one request a
 	// second. Longer costs fewer throttles, and notices a raised limit later.
-	cycleSeconds = 15.0
+	cycleSeconds = 14.0
 	// cycleShrink shortens the cycle as this power of the rate. At 0 slow keys
 	// would be throttled too often; at 1 they would never catch up with fast
 	// rivals for the same bucket.
-	cycleShrink = 0.4
+	cycleShrink = 1.0 / 3
 	// cycleRoundTrips is the shortest cycle: a change takes a round trip to show.
-	cycleRoundTrips = 10.0
+	cycleRoundTrips = 12.0
 	// patience lengthens the cycle when the estimate bears out the documented rate,
 	// since that is unlikely to move.
 	patience = 3.0
@@ -31,7 +31,14 @@ const (
 	// overdueGain is how fast growth itself grows, as e to this power for each
 	// cycle that passes with no throttle. A small error is then mended gently, and
 	// a raised limit still found within two cycles.
-	overdueGain = 3.0
+	overdueGain = 2.5
+	// late is how far through its cycle a throttle must come, after at least
+	// lateAccepted acceptances, to suggest that the provider's bucket overflowed on
+	// the way, which makes the measure too low.
+	late         = 1.5
+	lateAccepted = 8
+	// haste shortens the next cycle then, so that the estimate soon catches up.
+	haste = 3.0
 )
 
 // The search for a rate that is unknown, or has moved.
@@ -40,7 +47,7 @@ const (
 	searchDoublings = 12.0
 	// searchRoundTrips is the shortest doubling. It bounds how far the search
 	// overshoots before the throttle comes back.
-	searchRoundTrips = 3.0
+	searchRoundTrips = 3.5
 	// firstCut divides the rate at which the first wave was sent, which says more
 	// about the round trip than the limit. Starting low loses nothing: the
 	// provider's bucket fills meanwhile.
@@ -48,9 +55,6 @@ const (
 	// burstSeconds is how many seconds of refill a bucket is taken to hold, so that
 	// a small one starts lower still.
 	burstSeconds = 2.0
-	// overshoot is how far above the measured rate a search must have gone to
-	// suggest that the provider's bucket overflowed, and the measure is too low.
-	overshoot = 6.0
 	// minRate keeps a request going every five seconds, to notice a recovery.
 	minRate = 0.2
 )
@@ -90,6 +94,7 @@ type learner struct {
 	period   time.Duration // the provider's fixed window, if it has shown one
 
 	searching bool
+	hasty     bool // the last throttle was late
 	underused bool // the pace went unused, so the running measure is too low
 
 	cutAt   time.Time // throttles of requests sent before this are old news
@@ -152,8 +157,12 @@ func (l *learner) accept(sent time.Time, pressed bool, roundTrip time.Duration) 
 	growth := min(1, math.Ln2/(l.rate*doubling))
 	if !l.searching {
 		requests := l.cycle(roundTrip)
-		l.progress += 1 / requests
-		gentle := 2 * dip(requests) / requests * math.Exp(overdueGain*max(0, l.progress-1))
+		step := 1 / requests
+		if l.hasty {
+			step = 1 / max(requests/haste, cycleRoundTrips*roundTrip.Seconds()*l.estimate)
+		}
+		l.progress += step
+		gentle := 2 * dip(requests) * step * math.Exp(overdueGain*max(0, l.progress-1))
 		l.searching = l.progress > 1 && gentle > growth
 		growth = min(growth, gentle)
 	}
@@ -180,18 +189,15 @@ func (l *learner) throttle(now time.Time, roundTrip time.Duration) bool {
 		l.strikes++
 		return false
 	}
-	reached := l.rate
-	measured := (float64(l.span.accepted) + partToken) / (max(0, elapsed) + partToken/reached)
+	measured := (float64(l.span.accepted) + partToken) / (max(0, elapsed) + partToken/l.rate)
 	if l.underused {
 		measured = max(measured, l.estimate)
 	}
 	l.period = 0
-	switch measured = min(measured, reached); {
-	case l.span.accepted == 0:
+	l.hasty = l.span.accepted > lateAccepted && (l.searching || l.progress > late)
+	if measured = min(measured, l.rate); l.span.accepted == 0 {
 		l.search(measured) // nothing gets through, so be quick when something does
-	case l.strikes == 0 && reached/overshoot > measured:
-		l.search(reached / overshoot)
-	default:
+	} else {
 		l.settle(measured, roundTrip)
 	}
 	l.before, l.span, l.strikes, l.underused = l.span, span{from: now}, 0, false
@@ -213,7 +219,7 @@ func (l *learner) paused(now, until time.Time) {
 		// A search would spend the next window at once, and end in another wave of
 		// throttles. Spread over it what the last one took.
 		window := until.Sub(l.before.from)
-		l.period = min(window, 2*wait)
+		l.period, l.hasty = min(window, 2*wait), false
 		l.settle(float64(l.before.accepted)/window.Seconds(), 0)
 	}
 }

@@ -12,6 +12,8 @@ const (
 	// toleranceDecay shrinks the tolerance whenever the credit does run out, so that
 	// a wrong diagnosis does not last.
 	toleranceDecay = 0.7
+	// openCredit is how many are forgiven before any credit has been earned.
+	openCredit = 3.0
 	// maxCredit is the longest run of throttles that is forgiven.
 	maxCredit = 8.0
 	// onTime is how far through its cycle a throttle must come to look like that of
@@ -51,8 +53,9 @@ type noise struct {
 	accepted, throttles int
 }
 
-// openNoise forgives a first throttle: a single one shows no rate.
-func openNoise() noise { return noise{tolerance: openTolerance, credit: 1} }
+// openNoise forgives the first few throttles, which show no rate yet. In a
+// stampede that costs nothing, since each also narrows the window.
+func openNoise() noise { return noise{tolerance: openTolerance, credit: openCredit} }
 
 func pacedNoise(first wave) noise {
 	n := noise{wave: first.inFlight}

@@ -40,7 +40,10 @@ func newWindow(now time.Time) window {
 func (w *window) delay(inFlight int, now time.Time) time.Duration {
 	if (w.size != w.first || w.full(inFlight)) && now.Sub(w.fullAt) > windowMemory {
 		w.size = max(w.first, min(w.size, w.first+float64(inFlight)))
-		w.fullAt, w.span = now, span{from: now}
+		w.fullAt = now
+		if now.Sub(w.span.from) > maxPause {
+			w.span = span{from: now} // no fixed window reaches that far back
+		}
 	}
 	if !w.full(inFlight) {
 		return 0
