@@ -9,11 +9,11 @@ import (
 const (
 	// cycleSeconds is the time from one throttle to the next at one request a
 	// second. Longer costs fewer throttles, and notices a raised limit later.
-	cycleSeconds = 14.0
+	cycleSeconds = 13.0
 	// cycleShrink shortens the cycle as this power of the rate. At 0 slow keys
 	// would be throttled too often; at 1 they would never catch up with fast
 	// rivals for the same bucket.
-	cycleShrink = 1.0 / 3
+	cycleShrink = 0.28
 	// cycleRoundTrips is the shortest cycle: a change takes a round trip to show.
 	cycleRoundTrips = 12.0
 	// patience lengthens the cycle when the estimate bears out the documented rate,
@@ -23,7 +23,7 @@ const (
 	nearGuess = 0.125
 	// dipRequests over the requests in a cycle is how far below the estimate it
 	// starts. That leaves the provider's bucket a spare token at mid-cycle.
-	dipRequests = 4.0
+	dipRequests = 5.0
 	// minDip is the least such share: more than the estimate's usual error.
 	minDip = 0.1
 	// maxDip is the most, since a provider that keeps no bucket wastes what is left.

@@ -23,7 +23,7 @@ const (
 	sparse = 4
 	// wideWave is how many requests in flight make a first wave worth judging, and
 	// wallShare is the share of them that, throttled, shows a real limit.
-	wideWave  = 8
+	wideWave  = 5
 	wallShare = 1.0 / 3
 )
 
@@ -51,6 +51,9 @@ type noise struct {
 	// The present run of early throttles, and the rate from which it began.
 	peak                float64
 	accepted, throttles int
+	// fromWave means that peak is the rate of a first wave that met no wall. Far
+	// below that, any throttle is suspect, early or not.
+	fromWave bool
 }
 
 // openNoise forgives the first few throttles, which show no rate yet. In a
@@ -60,7 +63,7 @@ func openNoise() noise { return noise{tolerance: openTolerance, credit: openCred
 func pacedNoise(first wave) noise {
 	n := noise{wave: first.inFlight}
 	if first.inFlight >= wideWave {
-		n.peak = first.rate()
+		n.peak, n.fromWave = first.rate(), true
 	}
 	return n
 }
@@ -86,7 +89,7 @@ func (n *noise) stale() {
 		return
 	}
 	if n.waveThrottled++; n.walled() {
-		n.peak = 0 // falling from the first wave's rate was right
+		n.peak, n.fromWave = 0, false // falling from the first wave's rate was right
 	}
 }
 
@@ -103,7 +106,7 @@ func (n *noise) cut(estimate, progress float64) (vain bool) {
 		// Rivals for a real bucket also throttle early, and must be given way to.
 		need = proof{fall: 0.1, throttles: 8}
 	}
-	if estimate < n.peak && progress < onTime {
+	if n.fromWave || estimate < n.peak && progress < onTime {
 		if estimate > need.fall*n.peak || n.throttles < need.throttles {
 			return false
 		}
@@ -112,6 +115,6 @@ func (n *noise) cut(estimate, progress float64) (vain bool) {
 			n.credit = maxCredit
 		}
 	}
-	n.peak, n.accepted, n.throttles = estimate, 0, 0
+	n.peak, n.fromWave, n.accepted, n.throttles = estimate, false, 0, 0
 	return vain
 }
