@@ -1,0 +1,46 @@
+package readme_test
+
+import (
+	"context"
+	"fmt"
+	"log"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/arm"
+	"github.com/aws/aws-sdk-go-v2/aws"
+	"github.com/aws/smithy-go"
+
+	"github.com/cloudretry/cloudretry/classify"
+	"github.com/cloudretry/cloudretry/retry"
+	"github.com/cloudretry/cloudretry/retry/awsretry"
+	"github.com/cloudretry/cloudretry/retry/azretry"
+)
+
+func install(cfg aws.Config, opts arm.ClientOptions) (*retry.Retrier, error) {
+	r, err := retry.New() // one for each cloud account, shared by every goroutine and client
+	if err != nil {
+		return nil, err
+	}
+	awsretry.Install(&cfg, r)               // every client built from this aws.Config is paced and retried
+	azretry.Install(&opts.ClientOptions, r) // the same for an arm.ClientOptions
+	return r, nil
+}
+
+// createAddress fails as a task does that flattens the SDK's error.
+func createAddress(context.Context) error {
+	err := &smithy.GenericAPIError{Code: "AddressLimitExceeded", Message: "The maximum number of addresses has been reached."}
+	return fmt.Errorf("creating address: %s", err.Error())
+}
+
+func Example() {
+	r, err := install(aws.Config{}, arm.ClientOptions{})
+	if err != nil {
+		log.Fatal(err)
+	}
+	ctx := context.Background()
+
+	err = r.Do(ctx, createAddress) // wrap any call that takes a context
+	if v := classify.Of(err); v.Class() == classify.QuotaExhausted {
+		fmt.Println("retrying will not help:", v.Code) // even if the error was flattened with %v
+	}
+	// Output: retrying will not help: AddressLimitExceeded
+}
