@@ -30,11 +30,11 @@ var (
 )
 
 var awsFormats = []format{
-	{fromAWS, "operation error ", v2Call, readV2},
-	{fromAWS, " error ", v2Reply, readV2},
-	{fromAWS, v1Mark, v1Status, readV1},
-	{fromAWS, " when calling the ", cliHead, readCLI},
-	{fromAWS, "(Service: ", javaTail, readJava},
+	{"operation error ", v2Call, readV2},
+	{" error ", v2Reply, readV2},
+	{v1Mark, v1Status, readV1},
+	{" when calling the ", cliHead, readCLI},
+	{"(Service: ", javaTail, readJava},
 }
 
 // readV2 reads an error of aws-sdk-go-v2, or the end of one.

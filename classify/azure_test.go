@@ -114,7 +114,7 @@ func TestOneAzureErrorFromManyGoroutines(t *testing.T) {
 		for range 8 {
 			wg.Go(func() {
 				joined := errors.Join(io.EOF, tt.err)
-				if got := classify.Of(joined); got.Reason != tt.want || classify.AWS(joined).Reason != 0 {
+				if got := classify.Of(joined); got.Reason != tt.want {
 					t.Errorf("%s: got %v, want %v", tt.name, got, tt.want)
 				}
 			})

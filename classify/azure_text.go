@@ -40,14 +40,14 @@ var (
 )
 
 var azureFormats = []format{
-	{fromAzure, "Credential", credentialHead, readCredential},
-	{fromAzure, "RESPONSE ", azcoreHead, readAzcoreAt},
-	{fromAzure, "ERROR CODE: ", azcoreHead, readAzcoreAt},
-	{fromAzure, "StatusCode=", autorestHead, readAutorest},
-	{fromAzure, "unexpected status ", hashiCorpHead, readHashiCorp},
-	{fromAzure, "RawError: ", cloudProviderHead, readCloudProvider},
-	{fromAzure, "Code", quotedFault, readFault},
-	{fromAzure, `rror"`, jsonFault, readFault},
+	{"Credential", credentialHead, readCredential},
+	{"RESPONSE ", azcoreHead, readAzcoreAt},
+	{"ERROR CODE: ", azcoreHead, readAzcoreAt},
+	{"StatusCode=", autorestHead, readAutorest},
+	{"unexpected status ", hashiCorpHead, readHashiCorp},
+	{"RawError: ", cloudProviderHead, readCloudProvider},
+	{"Code", quotedFault, readFault},
+	{`rror"`, jsonFault, readFault},
 }
 
 // readAzcore recovers the reply from the text of an azcore.ResponseError.

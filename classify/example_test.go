@@ -44,6 +44,57 @@ func ExampleOf_text() {
 	// Output: next pass: DependencyViolation
 }
 
+func ExampleVerdict() {
+	var err error = &smithy.GenericAPIError{Code: "RequestLimitExceeded"}
+
+	v := classify.Of(err)
+	fmt.Println(v.Class()) // Throttled
+	fmt.Println(v.Reason)  // rate
+	fmt.Println(v.Code)    // RequestLimitExceeded
+	fmt.Println(v.Rule)    // code RequestLimitExceeded
+	// Output:
+	// Throttled
+	// rate
+	// RequestLimitExceeded
+	// code RequestLimitExceeded
+}
+
+// An executor that runs failed tasks again can tell which are worth it.
+func ExampleOf_executor() {
+	run := func(task func() error) error {
+		err := task()
+		switch classify.Of(err).Class() {
+		case classify.QuotaExhausted:
+			return fmt.Errorf("giving up: %w", err)
+		case classify.Retryable, classify.Throttled:
+			fmt.Println("again in the next round")
+			return nil
+		default:
+			return err
+		}
+	}
+	fmt.Println(run(func() error { return errors.New("api error DependencyViolation: in use") }))
+	fmt.Println(run(func() error { return errors.New("api error VpcLimitExceeded: too many") }))
+	// Output:
+	// again in the next round
+	// <nil>
+	// giving up: api error VpcLimitExceeded: too many
+}
+
+type notReadyError struct{}
+
+func (notReadyError) Error() string { return "the cluster has no nodes yet" }
+
+func (notReadyError) Verdict() classify.Verdict {
+	return classify.Verdict{Reason: classify.Dependency}
+}
+
+// An error type of your own can say what it means.
+func ExampleOf_ownType() {
+	fmt.Println(classify.Of(fmt.Errorf("installing add-ons: %w", notReadyError{})))
+	// Output: Retryable/dependency
+}
+
 func ExampleMark() {
 	err := classify.Mark(errors.New("unit not found"), classify.Propagation)
 	fmt.Println(err)
@@ -57,13 +108,22 @@ func ExampleMark() {
 
 // CreateFleet succeeds, and lists the pools in which it could not launch.
 func ExampleAWSReply() {
-	for _, code := range []string{"InsufficientInstanceCapacity", "VcpuLimitExceeded"} {
-		v := classify.AWSReply(classify.Reply{Service: "EC2", Operation: "CreateFleet", Code: code})
-		fmt.Println(v.Reason)
+	fleetErrors := []struct{ pool, code, message string }{
+		{"m7i.large", "InsufficientInstanceCapacity", "There is no Spot capacity available that matches your request."},
+		{"p5.48xlarge", "VcpuLimitExceeded", "You have requested more vCPU capacity than your current vCPU limit allows."},
+		{"c7i.large", "InvalidParameterValue", "The architecture of the image does not match."},
+	}
+	avoid := func(pool string, why classify.Reason) { fmt.Println("avoid", pool, "for", why) }
+
+	for _, e := range fleetErrors {
+		v := classify.AWSReply(classify.Reply{Service: "EC2", Operation: "CreateFleet", Code: e.code, Message: e.message})
+		if v.Class() == classify.QuotaExhausted {
+			avoid(e.pool, v.Reason)
+		}
 	}
 	// Output:
-	// capacity
-	// quota
+	// avoid m7i.large for capacity
+	// avoid p5.48xlarge for quota
 }
 
 // Not every 429 is a throttle. This one says that one network is locked.
@@ -80,8 +140,8 @@ func ExampleAzureReply() {
 
 // While it deletes a cluster, kops takes AuthFailure for a dependency.
 func ExampleClassifier() {
-	var tearingDown classify.Classifier = func(err error) classify.Verdict {
-		v := classify.AWS(err)
+	tearingDown := func(err error) classify.Verdict {
+		v := classify.Of(err)
 		if v.Code != "AuthFailure" {
 			return classify.Verdict{} // no opinion
 		}

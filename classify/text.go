@@ -37,7 +37,6 @@ func (t text) lineEnd(i int) int {
 
 // A format is one way in which a client library prints its errors.
 type format struct {
-	from origin
 	// mark is text that every such error holds, to spare the others the pattern.
 	mark string
 	// pattern matches a part of the error that no resource name imitates.
@@ -66,27 +65,25 @@ func (t text) group(m []int, n int) string {
 var formats = slices.Concat(awsFormats, azureFormats)
 
 // readText returns the verdict on a flattened error, or the zero Verdict.
-func readText(s string, want origin) Verdict {
+func readText(s string) Verdict {
 	t := newText(s)
-	v := readErrors(t, want)
-	if want == anywhere {
-		if tag := findTag(t.flat); tag.Reason != 0 {
-			tag.Code, tag.Status, tag.RetryAfter = v.Code, v.Status, cmp.Or(tag.RetryAfter, v.RetryAfter)
-			return tag
-		}
+	v := readErrors(t)
+	if tag := findTag(t.flat); tag.Reason != 0 {
+		tag.Code, tag.Status, tag.RetryAfter = v.Code, v.Status, cmp.Or(tag.RetryAfter, v.RetryAfter)
+		return tag
 	}
 	return v
 }
 
 // readErrors returns the verdict on the first error in t that it recognises.
 // Joined errors are printed on lines of their own.
-func readErrors(t text, want origin) Verdict {
+func readErrors(t text) Verdict {
 	// A bound on the SDK errors passed over keeps the time linear.
 	const maxSkipped = 16
 	for range maxSkipped {
 		f, m := firstFormat(t)
 		if f == nil {
-			return readLines(t, want)
+			return readLines(t)
 		}
 		// The lines above are other errors, except for the one that
 		// aws-sdk-go puts above its status.
@@ -94,14 +91,12 @@ func readErrors(t text, want origin) Verdict {
 		if above > 0 && m[0] == above && f.mark == v1Mark {
 			above = t.lineStart(above - 1)
 		}
-		if v := readLines(t.slice(0, above), want); v.Reason != 0 {
+		if v := readLines(t.slice(0, above)); v.Reason != 0 {
 			return v
 		}
 		end := nextError(t, m[1])
-		if f.from&want != 0 {
-			if v := f.read(t.slice(0, end), m); v.Reason != 0 {
-				return v
-			}
+		if v := f.read(t.slice(0, end), m); v.Reason != 0 {
+			return v
 		}
 		t = t.slice(end, len(t.flat))
 	}
@@ -134,35 +129,27 @@ func nextError(t text, i int) int {
 }
 
 // readLines returns the verdict on text that is in none of the formats.
-func readLines(t text, want origin) Verdict {
+func readLines(t text) Verdict {
 	// A bound on the lines read one by one keeps a long log cheap.
 	const maxLines = 256
 	for start, n := 0, 0; start < len(t.flat) && n < maxLines; n++ {
 		end := t.lineEnd(start)
-		if v := readLine(t.slice(start, end), want); v.Reason != 0 || end-start == len(t.flat) {
+		if v := readLine(t.slice(start, end)); v.Reason != 0 || end-start == len(t.flat) {
 			return v
 		}
 		start = end + 1
 	}
-	return readLine(t, want) // a phrase may be wrapped
+	return readLine(t) // a phrase may be wrapped
 }
 
-func readLine(t text, want origin) Verdict {
-	if want&fromAWS != 0 {
-		if v := readBareCode(t); v.Reason != 0 {
-			return v
-		}
-	}
-	if v := readSystem(t.flat); v.Reason != 0 {
-		if want&fromElsewhere == 0 {
-			return Verdict{}
-		}
+func readLine(t text) Verdict {
+	if v := readBareCode(t); v.Reason != 0 {
 		return v
 	}
-	if want&fromAWS != 0 {
-		return readStrayCode(t)
+	if v := readSystem(t.flat); v.Reason != 0 {
+		return v
 	}
-	return Verdict{}
+	return readStrayCode(t)
 }
 
 // readSystem returns the verdict on the words of an error that no cloud sent.
