@@ -95,6 +95,8 @@ func (c *call) send(f *frame, op func(context.Context) error) *failure {
 	failed := &failure{err: err, verdict: c.config.classify(err), marks: f.marks.Load()}
 	if inner := loopErrorIn(err); inner != nil {
 		failed.marks |= inner.marks // in case it was not given this attempt's context
+	} else if c.config.poll != nil && is(err, ErrNotReady) {
+		failed.marks &^= innerUnsafe // the check has dealt with that, and asks to run again
 	}
 	if c.sdk != nil {
 		failed.reply = c.sdk.Reply

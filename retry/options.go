@@ -60,8 +60,9 @@ func WithAttemptTimeout(d time.Duration) Option {
 	}
 }
 
-// WithMaxHint sets the longest wait hint that a call sleeps through. On a longer
-// one it stops with [StopHint]. It must be above zero; the default is 10 minutes.
+// WithMaxHint sets the longest wait hint, a provider's [classify.Verdict.RetryAfter],
+// that a call sleeps through. On a longer one it stops with [StopHint]. It must
+// be above zero; the default is 10 minutes.
 func WithMaxHint(d time.Duration) Option {
 	return func(c *config) error {
 		c.maxHint = d

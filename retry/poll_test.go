@@ -131,3 +131,22 @@ func TestPollNoticesWithinOneCappedDelay(t *testing.T) {
 		}
 	})
 }
+
+func TestACheckThatSaysNotYetHasDealtWithItsUnsafeCall(t *testing.T) {
+	virtually(t, "so it runs again", func(t *testing.T) {
+		r, s := newRetrier(t), replies(errServer, nil)
+		_, err := retry.Poll(t.Context(), r, hourly, func(ctx context.Context) (int, bool, error) {
+			return 0, r.Do(ctx, s.op, retry.UnsafeToRepeat()) == nil, nil
+		})
+		must(t, err)
+		s.wantAttempts(t, 2)
+	})
+	virtually(t, "unlike one that returns the error", func(t *testing.T) {
+		r, s := newRetrier(t), replies(failure(classify.Busy), nil)
+		_, err := retry.Poll(t.Context(), r, hourly, func(ctx context.Context) (int, bool, error) {
+			return 0, false, r.Do(ctx, s.op, retry.UnsafeToRepeat())
+		})
+		wantReason(t, err, classify.Busy)
+		s.wantAttempts(t, 1)
+	})
+}

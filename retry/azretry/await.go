@@ -1,7 +1,6 @@
 package azretry
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -114,15 +113,9 @@ func (o *operation[T]) attempt(ctx context.Context) error {
 	return o.failed
 }
 
-// check polls inside a Do that succeeds whatever happens. The client's giving up
-// on a poll ends there, and does not stop the polling as it would stop any other
-// loop: a poll is safe to repeat even if its operation is not.
+// check is poll in the form that [retry.Poll] takes.
 func (o *operation[T]) check(ctx context.Context) (_ struct{}, over bool, err error) {
-	unsent := o.retrier.Do(ctx, func(ctx context.Context) error {
-		err = o.poll(ctx)
-		return nil
-	}, untimed())
-	return struct{}{}, true, cmp.Or(unsent, err)
+	return struct{}{}, true, o.poll(ctx)
 }
 
 // poll returns nil once the poller has nothing more to tell.
