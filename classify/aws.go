@@ -41,7 +41,7 @@ type awsClues struct {
 
 // note takes from one error of a chain whatever part it holds.
 func (c *awsClues) note(err error) {
-	switch e := err.(type) {
+	switch e := err.(type) { //nolint:errorlint // the walk unwraps
 	case *smithy.OperationError:
 		c.noteCall(e.ServiceID, e.OperationName)
 	case interface{ HTTPResponse() *smithyhttp.Response }:

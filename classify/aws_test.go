@@ -18,17 +18,19 @@ import (
 	"github.com/cloudretry/cloudretry/classify"
 )
 
-// sdkRetryable stands for the SDK's two unexported errors with this method.
-type sdkRetryable struct {
+// sdkRetryableError stands for the SDK's two unexported errors with this method.
+type sdkRetryableError struct {
 	text string
 	err  error
 }
 
-func (e sdkRetryable) Error() string      { return e.text }
-func (e sdkRetryable) Unwrap() error      { return e.err }
-func (sdkRetryable) RetryableError() bool { return true }
+func (e sdkRetryableError) Error() string      { return e.text }
+func (e sdkRetryableError) Unwrap() error      { return e.err }
+func (sdkRetryableError) RetryableError() bool { return true }
 
-func skewed(err error) error { return sdkRetryable{"Probable clock skew error: " + err.Error(), err} }
+func skewed(err error) error {
+	return sdkRetryableError{"Probable clock skew error: " + err.Error(), err}
+}
 
 // modeled prints as the generated error types do.
 type modeled struct{ smithy.GenericAPIError }
@@ -45,7 +47,7 @@ func TestAWSChains(t *testing.T) {
 	}
 	noTokens := fmt.Errorf("failed to get rate limit token, %w", ratelimit.QuotaExceededError{Requested: 5})
 	refused := awsResponse(0, nil, &smithyhttp.RequestSendError{Err: &net.OpError{Op: "dial", Net: "tcp", Err: syscall.ECONNREFUSED}})
-	checksum := sdkRetryable{text: "response did not match expected checksum, 1, 2"}
+	checksum := sdkRetryableError{text: "response did not match expected checksum, 1, 2"}
 	invalid := &smithy.InvalidParamsError{Context: "DeleteVpcInput"}
 	invalid.Add(smithy.NewErrParamRequired("VpcId"))
 
@@ -93,10 +95,10 @@ func TestAWSChains(t *testing.T) {
 		{v1Error{"RequestError", "send request failed", &net.DNSError{Err: "no such host", IsNotFound: true}}, "Terminal/invalid"},
 		{v1Error{"RequestCanceled", "request context canceled", context.Canceled}, "Terminal/canceled (RequestCanceled)"},
 		{v1Error{"NoCredentialProviders", "no valid providers in chain", nil}, "Terminal/auth (NoCredentialProviders)"},
-		{v1Error{"WebIdentityErr", "failed to retrieve credentials", v1Failure{v1Error{"Throttling", "Rate exceeded", nil}, 400}}, "Throttled/rate (Throttling, HTTP 400)"},
-		{v1Failure{v1Error{"SerializationError", "failed to unmarshal error message", io.EOF}, 503}, "Retryable/server (HTTP 503)"},
-		{v1Failure{v1Error{"SerializationError", "failed decoding", io.ErrUnexpectedEOF}, 200}, "Retryable/network (HTTP 200)"},
-		{v1Failure{v1Error{"BrandNewCode", "Hm.", nil}, 400}, "Terminal/invalid (BrandNewCode, HTTP 400)"},
+		{v1Error{"WebIdentityErr", "failed to retrieve credentials", v1RequestError{v1Error{"Throttling", "Rate exceeded", nil}, 400}}, "Throttled/rate (Throttling, HTTP 400)"},
+		{v1RequestError{v1Error{"SerializationError", "failed to unmarshal error message", io.EOF}, 503}, "Retryable/server (HTTP 503)"},
+		{v1RequestError{v1Error{"SerializationError", "failed decoding", io.ErrUnexpectedEOF}, 200}, "Retryable/network (HTTP 200)"},
+		{v1RequestError{v1Error{"BrandNewCode", "Hm.", nil}, 400}, "Terminal/invalid (BrandNewCode, HTTP 400)"},
 	} {
 		wantVerdict(t, tt.err, tt.want)
 	}
@@ -106,7 +108,7 @@ func TestAWSTypesThatPrintLessThanTheyKnow(t *testing.T) {
 	if got := classify.Of(&smithy.GenericAPIError{Code: "Odd", Fault: smithy.FaultServer}); got.Reason != classify.Server {
 		t.Errorf("a server's fault gave %v", got)
 	}
-	if got := classify.Of(awsCall("EC2", "DeleteVpc", sdkRetryable{text: "odd"})); got.Reason != classify.Network {
+	if got := classify.Of(awsCall("EC2", "DeleteVpc", sdkRetryableError{text: "odd"})); got.Reason != classify.Network {
 		t.Errorf("an error that the SDK would retry gave %v", got)
 	}
 }

@@ -26,7 +26,7 @@ func AzureReply(r Reply) Verdict {
 
 // azureError returns the verdict on err itself, if it is of an SDK type.
 func azureError(err error) Verdict {
-	if e, ok := err.(*azcore.ResponseError); ok {
+	if e, ok := err.(*azcore.ResponseError); ok { //nolint:errorlint // the walk unwraps
 		r := replyOf(e.RawResponse)
 		r.Code, r.Status = e.ErrorCode, cmp.Or(e.StatusCode, r.Status)
 		if len(r.Body) == 0 {

@@ -142,6 +142,7 @@ func readAzureTail(t text, start, tail int, r Reply) Verdict {
 			r.Method = http.MethodPut
 		case deleting:
 			r.Method = http.MethodDelete
+		case reading, unknown:
 		}
 	}
 	rest := t.flat[tail:]

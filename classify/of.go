@@ -62,7 +62,7 @@ func (w *walk) attached(err error) Verdict {
 			}
 		}
 		var members []error
-		err, members = unwrap(err)
+		members, err = unwrap(err)
 		for _, member := range members {
 			if v := w.attached(member); v.Reason != 0 {
 				return v
@@ -92,7 +92,7 @@ func (w *walk) chain(head error, c clues) Verdict {
 		c.system = systemError(err, c.system)
 
 		var members []error
-		if err, members = unwrap(err); len(members) > 0 {
+		if members, err = unwrap(err); len(members) > 0 {
 			return w.join(members, c)
 		}
 	}
@@ -131,19 +131,19 @@ func (w *walk) join(members []error, c clues) Verdict {
 	return Verdict{}
 }
 
-// unwrap returns the one error that err wraps, or the many that it joins.
-func unwrap(err error) (next error, members []error) {
-	switch e := err.(type) {
+// unwrap returns the many errors that err joins, or the one that it wraps.
+func unwrap(err error) (members []error, next error) {
+	switch e := err.(type) { //nolint:errorlint // this is the unwrapping
 	case interface{ Unwrap() []error }:
-		return nil, e.Unwrap()
-	case interface{ WrappedErrors() []error }: // hashicorp/go-multierror
-		return nil, e.WrappedErrors()
-	case interface{ Errors() []error }: // Kubernetes's Aggregate
-		return nil, e.Errors()
-	case interface{ Unwrap() error }:
 		return e.Unwrap(), nil
+	case interface{ WrappedErrors() []error }: // hashicorp/go-multierror
+		return e.WrappedErrors(), nil
+	case interface{ Errors() []error }: // Kubernetes's Aggregate
+		return e.Errors(), nil
+	case interface{ Unwrap() error }:
+		return nil, e.Unwrap()
 	case awsV1Error:
-		return e.OrigErr(), nil
+		return nil, e.OrigErr()
 	}
 	return nil, nil
 }

@@ -73,8 +73,8 @@ func TestFirstRecognisedMemberDecides(t *testing.T) {
 		&net.OpError{Op: "dial", Net: "tcp", Err: syscall.EMFILE},
 		errors.New(`pods "demo" already exists`),
 		&smithy.GenericAPIError{Code: "InvalidParameterValue", Message: "Bad."},
-		v1Failure{v1Error{"VpcLimitExceeded", "No more.", nil}, 400},
-		v1Failure{v1Error{"ValidationError", "Bad.", nil}, 400},
+		v1RequestError{v1Error{"VpcLimitExceeded", "No more.", nil}, 400},
+		v1RequestError{v1Error{"ValidationError", "Bad.", nil}, 400},
 		awsCall("EC2", "DeleteVpc", context.DeadlineExceeded),
 	}
 	common := len(members)

@@ -197,7 +197,7 @@ func TestSamplesInV1Format(t *testing.T) {
 		if s.Operation == "" || s.Method != "" || needsService[s.Service+" "+s.Code] {
 			continue
 		}
-		err := v1Failure{v1Error{s.Code, s.Message, nil}, s.Status}
+		err := v1RequestError{v1Error{s.Code, s.Message, nil}, s.Status}
 		for _, err := range []error{err, flatten(err), errors.New(box(err.Error()))} {
 			if got := classify.Of(err); got.Class() != s.Class || got.Code != s.Code || got.Status != s.Status {
 				t.Errorf("%s: Of(%q) = %v, want %v (%s, HTTP %d)", s.name, err, got, s.Class, s.Code, s.Status)
@@ -221,7 +221,7 @@ func TestSamplesNameTheDecisiveCode(t *testing.T) {
 	}
 }
 
-// v1Error and v1Failure have the methods and the text of aws-sdk-go's errors.
+// v1Error and v1RequestError have the methods and the text of aws-sdk-go's errors.
 type v1Error struct {
 	code, message string
 	cause         error
@@ -240,12 +240,12 @@ func (e v1Error) sprint(extra string) string {
 	return s
 }
 
-type v1Failure struct {
+type v1RequestError struct {
 	v1Error
 	status int
 }
 
-func (e v1Failure) StatusCode() int { return e.status }
-func (e v1Failure) Error() string {
+func (e v1RequestError) StatusCode() int { return e.status }
+func (e v1RequestError) Error() string {
 	return e.sprint(fmt.Sprintf("\n\tstatus code: %d, request id: 00000000-1111-4222-8333-444444444444", e.status))
 }
