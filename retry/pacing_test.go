@@ -1,0 +1,44 @@
+package retry_test
+
+import (
+	"context"
+	"sync"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/cloudretry/cloudretry/retry"
+)
+
+// Every call here joins the queue at the start. Had each been given its time of
+// departure then, as a reservation is, the later changes would pass them by.
+func TestAChangeOfRateReachesCallsThatAreAlreadyQueued(t *testing.T) {
+	const calls, limit, spell = 2000, 5, 30 * time.Second
+	synctest.Test(t, func(t *testing.T) {
+		r, start := newRetrier(t, retry.WithAttempts(1)), time.Now()
+		var sentIn [spell / time.Second]atomic.Int32 // each second of the spell
+		op := func(context.Context) error {
+			defer time.Sleep(50 * time.Millisecond)
+			if age := time.Since(start); age < spell && sentIn[age/time.Second].Add(1) > limit {
+				return errThrottle
+			}
+			return nil
+		}
+		var queued sync.WaitGroup
+		for range calls {
+			queued.Go(func() { _ = r.Do(t.Context(), op) }) // some are throttled, by design
+		}
+		queued.Wait()
+
+		var sent int
+		for i := range sentIn {
+			sent += int(sentIn[i].Load())
+		}
+		if most := 3 * limit * len(sentIn); sent > most {
+			t.Errorf("%d calls went while the provider throttled, want %d at most", sent, most)
+		}
+		atTheOldRate := time.Duration(calls-sent) * time.Second / limit
+		wantWithin(t, "the time to drain the queue afterwards", time.Since(start)-spell, 0, atTheOldRate/2)
+	})
+}
