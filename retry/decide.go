@@ -6,6 +6,8 @@ import (
 	"slices"
 	"time"
 
+	"github.com/cenkalti/backoff/v4"
+
 	"github.com/cloudretry/cloudretry/classify"
 )
 
@@ -52,7 +54,7 @@ func (c *call) decide(f *failure) (time.Duration, Stop) {
 	hint := f.verdict.RetryAfter
 	p, ok := c.planFor(f)
 	switch {
-	case !ok:
+	case !ok || find[*backoff.PermanentError](f.err) != nil:
 		return hint, StopFinal
 	case p.multiplies(f.marks):
 		inner, _ := OutcomeOf(f.err)

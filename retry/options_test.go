@@ -3,6 +3,7 @@ package retry_test
 import (
 	"context"
 	"errors"
+	"fmt"
 	"strings"
 	"sync"
 	"testing"
@@ -137,6 +138,16 @@ func TestWithBackoff(t *testing.T) {
 			wantWithin(t, "delay", s.delays()[0], 50*time.Millisecond, 150*time.Millisecond)
 		})
 	}
+}
+
+// Code that comes from backoff.Retry may count on this not to run twice.
+func TestBackoffsPermanentEndsTheCall(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		permanent := fmt.Errorf("registering: %w", backoff.Permanent(errServer))
+		s := replies(permanent, nil)
+		wantUnchanged(t, newRetrier(t).Do(t.Context(), s.op), permanent)
+		s.wantAttempts(t, 1)
+	})
 }
 
 func TestWithSchedule(t *testing.T) {

@@ -17,7 +17,7 @@ type Stop uint8
 
 // The reasons for giving up.
 const (
-	StopFinal    Stop = iota + 1 // no schedule retries the last error
+	StopFinal    Stop = iota + 1 // no schedule retries the last error, or it is a backoff.Permanent
 	StopAttempts                 // the attempts are used up, or the Backoff ended
 	StopTimeout                  // WithTimeout or a Schedule's For ran out
 	StopDeadline                 // the context's deadline has passed, or is too near
