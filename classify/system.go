@@ -87,6 +87,6 @@ func systemReason(err error) (Reason, string) {
 // isCanceled reports whether err itself is [context.Canceled], or the stand-in
 // that package net has for it.
 func isCanceled(err error) bool {
-	next, members := unwrap(err)
+	members, next := unwrap(err)
 	return next == nil && members == nil && errors.Is(err, context.Canceled)
 }
