@@ -88,10 +88,11 @@ func (c *awsClues) verdict() Verdict {
 	}
 	code := awsCode(c.Code)
 	r := awsRules.judge(facts{
-		service: c.Service,
-		action:  cmp.Or(c.action, actionOf(c.Operation)),
-		code:    code,
-		status:  c.Status,
+		service:   c.Service,
+		operation: c.Operation,
+		action:    cmp.Or(c.action, actionOf(c.Operation)),
+		code:      code,
+		status:    c.Status,
 	}, c.Message)
 
 	switch {

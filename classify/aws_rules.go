@@ -24,7 +24,12 @@ var awsTraps = []rule{
 	{is: Rate, code: `ServiceUnavailable`, service: "S3"},              // SlowDown, in a reply without a body
 	{is: Quota, code: `ResourceNumberLimitExceeded`},                   // Glue calls its quotas concurrent
 	{is: Quota, code: `InsufficientInstanceCapacity`, says: `spread placement group`},
+	{is: Concurrency, code: `ConstraintViolation`, says: `concurrent | in progress | at the same time`},
+	{is: TooLarge, code: `ConstraintViolation`, says: `policy size | policy_content_limit_exceeded`},
 	{is: Quota, code: `ConstraintViolation HandshakeConstraintViolation`, says: `exceed | limit | maximum`},
+	{is: Concurrency, code: `LimitExceeded`, service: "CloudWatch Logs", operation: "CreateExportTask"}, // one at a time
+	{is: Busy, code: `DeploymentLimitExceeded`, says: `already has an active deployment`},
+	{is: TooLarge, code: `InvalidChangeBatch`, says: `limit of ... exceeded`}, // of one batch
 	{is: Capacity, code: `Unsupported`, says: `currently constrained`},
 	{is: Invalid, code: `UnsupportedAvailabilityZone`}, // EKS calls it capacity, but the zone is never eligible
 
@@ -35,17 +40,18 @@ var awsTraps = []rule{
 	{is: Dependency, code: `AuthFailure`, on: deleting, says: `permission to access the specified resource`},
 	{is: Dependency, code: `OperationNotPermitted`, on: deleting, says: `ela-attach | currently in use`},
 	{is: Busy, code: `ResourceInUse`, says: `update ... in progress`},
-	{is: Dependency, code: `ResourceInUse`, says: `being created | being deleted | being updated | in progress
+	{is: Dependency, code: `ResourceInUse TableInUse`, says: `being created | being deleted | being updated | in progress
 		| creating | updating | not active`},
 	{is: AlreadyExists, code: `InvalidRequest`, on: creating, says: `name is already scheduled for deletion`},
 
 	// CloudFormation has one code for everything.
-	{is: Dependency, code: `ValidationError`, says: `create_in_progress | update_in_progress | delete_in_progress
+	{is: Dependency, code: `ValidationError InvalidChangeSetStatus`, says: `create_in_progress | update_in_progress | delete_in_progress
 		| rollback_in_progress | update_rollback_in_progress | update_complete_cleanup_in_progress
 		| import_in_progress | update_rollback_complete_cleanup_in_progress`},
 
 	// Credentials and connections.
 	{is: Auth, code: `InvalidToken`, says: `provided token is malformed`},
+	{is: Invalid, code: `AuthorizationHeaderMalformed`, says: `region ... is wrong`},
 	{is: Network, code: `InvalidIdentityToken`, says: `retrieve verification key`},
 	{is: Network, code: `RequestTimeout`, says: `socket connection`},
 	{is: Server, code: `InvalidCredentials`, service: "ElastiCache", status: []int{408}},
@@ -74,7 +80,8 @@ var awsCodes = []rule{
 		InvalidBlueGreenDeploymentState InvalidIntegrationState IncorrectState Incorrect*State InvalidDB*State
 		Invalid*Cluster*State InvalidCache*State InvalidReplicationGroupState InvalidGlobalReplicationGroupState
 		InvalidSnapshotState InvalidServerlessCache*State InvalidUserGroupState InvalidOptionGroupState
-		InvalidEndpointState InvalidVpnGatewayState InvalidVpnConnection.InvalidState`},
+		InvalidEndpointState InvalidVpnGatewayState InvalidVpnConnection.InvalidState
+		InvalidNetworkInterface.InUse`},
 
 	{is: Rate, code: `RequestLimitExceeded SlowDown BandwidthLimitExceeded PriorRequestNotComplete
 		ClientLimitExceeded *ProvisionedThroughputExceeded TooManyFailedAttempts`},
@@ -86,7 +93,8 @@ var awsCodes = []rule{
 		TotalSizeLimitExceeded StorageLimitWillExceed ResourceLimit`},
 	{is: Capacity, code: `UnfulfillableCapacity ReservationCapacityExceeded InsufficientAvailableIPsInSubnet
 		SubnetIPAddressLimitReached InsufficientCidrBlocks ReservedInstancesUnavailable
-		UnavailableHostRequirements ScheduledInstanceSlotUnavailable SpotMaxPriceTooLow`},
+		UnavailableHostRequirements ScheduledInstanceSlotUnavailable SpotMaxPriceTooLow
+		GlacierExpeditedRetrievalNotAvailable`},
 
 	{is: Auth, code: `AuthFailure* SignatureDoesNotMatch InvalidSignature IncompleteSignature InvalidClientTokenId
 		InvalidAccessKeyId UnrecognizedClient InvalidIdentityToken IDPRejectedClaim InvalidSecurity InvalidGrant
@@ -94,7 +102,7 @@ var awsCodes = []rule{
 		*SubscriptionRequired Blocked AccountProblem AllAccessDisabled AccountSuspended NoCredentialProviders
 		SSOProviderInvalidToken SharedCredsLoad EC2RoleRequestError *NoAuthorization *PermissionIssue
 		Insufficient*Policy KMSKeyNotAccessible FailedResourceAccess UnableToAccess* RegionDisabled Unauthorized*
-		NoManagementAccountSLRExists`},
+		NoManagementAccountSLRExists DecryptionFailure EncryptionFailure`},
 	{is: NotFound, code: `InvalidPlacementGroup.Unknown InvalidAMIID.Unavailable UnknownResource *NoFound *NotFond
 		*Notfound Gateway.NotAttached PolicyNotAttached ResourceNotDiscovered`},
 	{is: AlreadyExists, code: `ConflictingDomainExists MountTargetConflict DataAlreadyAccepted`},
@@ -102,7 +110,8 @@ var awsCodes = []rule{
 		InvalidObjectState InvalidBucketState InvalidWriteOffset *InvalidState Invalid*State Illegal*State
 		InvalidStateTransition* InvalidChangeSetStatus *NotDisabled KMSDisabled KMS.Disabled Disabled
 		ServiceNotActive ExpiredIterator CreatedButModified TransactionCanceled *OptimisticLock Conflict
-		ResourceConflict ConditionCheckFailure *NotRunning KmsKeyDisabled`},
+		ResourceConflict ConditionCheckFailure *NotRunning KmsKeyDisabled EndpointDisabled
+		PlatformApplicationDisabled`},
 	{is: TooLarge, code: `TooManyEntriesInBatchRequest TooManyParts FilterLimitExceeded MaxMessageLengthExceeded
 		BatchModifyClusterSnapshotsLimitExceeded ClientVpnTerminateConnectionsLimitExceeded
 		HierarchyLevelLimitExceeded RequestResourceCountExceeded ResourceCountExceeded`},
@@ -125,7 +134,9 @@ var awsMessages = []rule{
 		| must allow ... assume the role | not propagated | not yet propagated
 		| execution role does not have permissions | role arn value is invalid | allowed to use the passed role
 		| could not deliver test message | ensure the role can perform | role ... trust relationship
-		| role arn does not have required permissions | invalid for creategrant`},
+		| role arn does not have required permissions | invalid for creategrant | principalnotfound
+		| unable to publish test message | unable to validate ... destination
+		| make sure you have given ... permission | must enable a service-linked role`},
 	{is: Propagation, was: anyOf(Auth), says: `failed to authorize instance profile`},
 
 	// A resource in the wrong state is usually on its way to another, but not
@@ -134,9 +145,16 @@ var awsMessages = []rule{
 		| failed state | state ... failed | is deleted | been deleted | not stopped | only member
 		| serving as primary | part of a global cluster | deletion protection | not a read replica
 		| is in the available state | is in the in-use state`},
+	// A database or a cache takes minutes over any change, whoever started it.
+	{is: Dependency, was: anyOf(Dependency), says: `concurrent | another`,
+		code: `InvalidDB*State Invalid*Cluster*State InvalidCache*State Invalid*ReplicationGroupState`},
 	{is: Dependency, was: refused, says: `there are pending | pending instance | while deployments are active
-		| being optimized | not in a valid state | while another ... being created | is a replicated function`},
-	{is: Precondition, was: refused, says: `may not be terminated | may not be stopped`},
+		| being optimized | not in a valid state | while another ... being created | is a replicated function
+		| not have an associated load balancer`},
+	{is: Precondition, was: refused, says: `may not be terminated | may not be stopped | while it is scaled above`},
+	{is: AlreadyExists, was: refused, on: creating, says: `was not idempotent`},
+	{is: NotFound, was: refused, says: `no active ... found | unable to describe task definition`},
+	{is: Capacity, was: refused, says: `no container instances were found`},
 	{is: Quota, was: refused, says: `below its minimum value | within a fixed interval`},
 }
 

@@ -23,7 +23,8 @@ var (
 	v1Status = regexp.MustCompile(v1Mark + `(\d+), request id:`)
 
 	// The AWS CLI, as a subprocess prints it.
-	cliHead = regexp.MustCompile(`An error occurred \(([\w.]+)\) when calling the (\w+) operation[^:]*:`)
+	cliHead = regexp.MustCompile(`(?:An error occurred|A (?:client|server) error) \(([\w.]+)\) (?:occurred )?` +
+		`when calling the (\w+) operation[^:]*:`)
 
 	// The Java SDK, as CloudFormation and Cloud Control pass it on.
 	javaTail = regexp.MustCompile(`\(Service: [\w ]+[;,] Status Code: (\d+)(?:; Error Code: ([\w.]+))?`)

@@ -117,6 +117,8 @@ func azureVerdict(r Reply, body faults) Verdict {
 	substatus := headerValue(r.Header, "X-Ms-Substatus")
 	if substatus != "" || strings.Contains(r.URL, ".documents.azure.") {
 		f.service = cosmos
+	} else if strings.Contains(r.URL, ".search.windows.net") {
+		f.service = search
 	}
 
 	if body.page {

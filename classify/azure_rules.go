@@ -23,6 +23,7 @@ var azureTraps = []rule{
 	{is: Invalid, code: `InvalidResourceType InvalidResourceNamespace`}, // 404, though no resource is missing
 	{is: Busy, code: `ServerBusy`, says: `another operation`},
 	{is: Server, service: cosmos, status: []int{410}}, // a replica has moved
+	{is: Rate, service: search, status: []int{503}},   // its way to shed load
 	{is: Capacity, code: `SkuNotAvailable`},
 	{is: Precondition, code: `ReferencedResourceNotProvisioned`, says: `is in failed state`},
 }
@@ -38,10 +39,11 @@ var azureCodes = []rule{
 
 	{is: Server, code: `InternalOperationError InternalExecutionError FabricInternalError
 		NetworkingInternalOperationError FailedIdentityOperation UnexpectedError GatewayAuthenticationFailed
+		*CommunicationError RegistryErrorResponse
 		AADSTS90033 AADSTS90024 AADSTS90012 AADSTS90006 AADSTS50000 AADSTS50087 AADSTS90090 AADSTS90091`},
 	{is: Busy, code: `RetryWith DeploymentActive* ObjectIsBeingRecovered OperationInterrupted
 		CanceledAndSuperseded* *BeingUpdated ServiceLocked *InTransition* LeaseIsBreaking* SystemInUse
-		ConflictingConcurrentWriteNotAllowed`},
+		ConflictingConcurrentWriteNotAllowed OperationPreempted SharingViolation`},
 	{is: Propagation, code: `PrincipalNotFound ServicePrincipalNotFound`},
 	{is: Dependency, code: `ReferencedResourceNotProvisioned NicReservedForAnotherVm *BeingDetached
 		*BeingRehydrated *CannotBeDeleted CannotDeleteResource PendingCopyOperation StorageAccountIsNotProvisioned
@@ -55,18 +57,20 @@ var azureCodes = []rule{
 
 	{is: Auth, code: `AADSTS* Authorization*Mismatch AuthorizationRequestDenied InvalidAuthentication*
 		NoAuthenticationInformation ForbiddenBy* InvalidClient InvalidGrant KeyBasedAuthenticationNotPermitted
-		DenyAssignment* *DisabledSubscription SubscriptionDisabled AccountIsDisabled Denied`},
+		DenyAssignment* *DisabledSubscription SubscriptionDisabled AccountIsDisabled Denied
+		PublicAccessNotPermitted`},
 	{is: NotFound, code: `InvalidResourceReference ServerNotInSubscription* SubscriptionDoesNotHaveServer
 		NameUnknown ManifestUnknown`},
 	{is: AlreadyExists, code: `ObjectIsDeletedButRecoverable StorageAccountInAnotherResourceGroup
 		InvalidResourceLocation InvalidResourceGroupLocation FlagMustBeSetForRestore *SoftDeleted*`},
-	{is: Precondition, code: `ScopeLocked OperationPreempted Lease* BlobArchived BlobImmutable* SnapshotsPresent
-		UpdateConditionNotSatisfied BlobOverwritten`},
+	{is: Precondition, code: `ScopeLocked Lease* BlobArchived BlobImmutable* SnapshotsPresent
+		UpdateConditionNotSatisfied BlobOverwritten *IsDisconnected`},
 	{is: TooLarge, code: `BlockCountExceedsLimit ContentLengthLargerThanTierLimit TooManyProperties
 		ContextLengthExceeded`},
 	{is: Invalid, code: `MissingSubscriptionRegistration MissingRegistrationFor* NoRegisteredProviderFound
 		SubscriptionNotRegistered InvalidTemplate PropertyChangeNotAllowed *Overlap*
-		RoleAssignmentUpdateNotPermitted MarketplacePurchaseEligibilityFailed FeatureVersionMismatch ContentFilter`},
+		RoleAssignmentUpdateNotPermitted MarketplacePurchaseEligibilityFailed FeatureVersionMismatch ContentFilter
+		OSProvisioningClientError`},
 }
 
 // azureMessages come before the phrases that both clouds use.
@@ -77,10 +81,12 @@ var azureMessages = []rule{
 	{is: Rate, was: anyOf(Server), says: `over the account limit`},
 	{is: Rate, was: refused, says: `cloud provider throttled | cloud provider rate limited`}, // by its own limiter
 	{is: Propagation, was: refused, says: `replication delay | does not exist in the directory
-		| credentials in serviceprincipalprofile were invalid`},
+		| credentials in serviceprincipalprofile were invalid | not reference a valid application object`},
 	{is: Dependency, was: refused, says: `disk ... already owned by | blob is already in use
 		| may take a few minutes`},
 	{is: AlreadyExists, was: refused, says: `deleted but recoverable | soft-deleted | soft deleted`},
+
+	{is: Quota, was: refused, says: `total throughput limit`},
 
 	// Cosmos DB, for when its substatus is lost with the headers.
 	{is: Propagation, was: anyOf(NotFound), says: `read session is not available`},
@@ -88,8 +94,11 @@ var azureMessages = []rule{
 	{is: Quota, was: anyOf(Auth), says: `partition key reached maximum size`},
 }
 
-// cosmos is the service of a reply from the data plane of Cosmos DB.
-const cosmos = "Cosmos DB"
+// The services whose data planes give a status a meaning of their own.
+const (
+	cosmos = "Cosmos DB"
+	search = "AI Search"
+)
 
 type cosmosStatus struct {
 	status    int

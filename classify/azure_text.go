@@ -35,6 +35,9 @@ var (
 	// Status=429 Code="…" Message="…"
 	quotedFault = regexp.MustCompile(`(?:Status=(\d{3}) )?\bCode(?:=|: )"\w*" Message(?:=|: )"`)
 
+	// Code: BadRequest, Message: …, from the classic SDK and, on two lines, the Azure CLI.
+	plainFault = regexp.MustCompile(`\bCode: ([A-Z]\w*),? Message: `)
+
 	// {"status":"Failed","error":{"code":"…"}}, whose status is always missing.
 	jsonFault = regexp.MustCompile(`()\{ ?(?:"\w+": ?"[^"]*", ?)*"(?:[Ee]rror|odata\.error)": ?\{ ?"(?:[Cc]ode|[Mm]essage)": ?"`)
 )
@@ -47,6 +50,7 @@ var azureFormats = []format{
 	{"unexpected status ", hashiCorpHead, readHashiCorp},
 	{"RawError: ", cloudProviderHead, readCloudProvider},
 	{"Code", quotedFault, readFault},
+	{" Message: ", plainFault, readPlainFault},
 	{`rror"`, jsonFault, readFault},
 }
 
@@ -120,6 +124,16 @@ func readFault(t text, m []int) Verdict {
 	var r Reply
 	r.Status, _ = strconv.Atoi(t.group(m, 1))
 	return readAzureTail(t, m[0], m[0], r)
+}
+
+// readPlainFault reads a format that other libraries share, so it leaves a code
+// that it does not know to the rules for any text.
+func readPlainFault(t text, m []int) Verdict {
+	v := readAzureTail(t, m[0], m[1], Reply{Code: t.group(m, 1), Message: t.flat[m[1]:]})
+	if v.Reason == Unknown {
+		return readLines(t)
+	}
+	return v
 }
 
 func readCloudProvider(t text, m []int) Verdict {

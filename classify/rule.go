@@ -18,8 +18,12 @@ type rule struct {
 	// says lists phrases, separated by |, of which the message must hold one.
 	// See [phrase].
 	says string
-	// service is the SDK's ID of an AWS service, or cosmos.
+	// unless lists phrases of which the message must hold none.
+	unless string
+	// service is the SDK's ID of an AWS service, or cosmos or search.
 	service string
+	// operation is the name of an AWS operation.
+	operation string
 	// on is what the request tried to do.
 	on action
 	// status lists HTTP statuses; 400 and 500 do not stand for their hundreds.
@@ -78,11 +82,12 @@ func anyOf(rs ...Reason) (set reasonSet) {
 
 // facts are what rules are tested against.
 type facts struct {
-	service string
-	action  action
-	code    string
-	status  int
-	was     Reason
+	service   string
+	operation string
+	action    action
+	code      string
+	status    int
+	was       Reason
 }
 
 // A ruling is what a table made of some facts.
@@ -100,13 +105,14 @@ type row struct {
 	rule
 	codes   []codePattern
 	phrases []phrase
+	vetoes  []phrase
 }
 
 func newTable(parts ...[]rule) table {
 	var t table
 	for _, rules := range parts {
 		for _, r := range rules {
-			row := row{rule: r, phrases: parsePhrases(r.says)}
+			row := row{rule: r, phrases: parsePhrases(r.says), vetoes: parsePhrases(r.unless)}
 			for code := range strings.FieldsSeq(r.code) {
 				row.codes = append(row.codes, codePattern{"code " + code, strings.Split(code, "*")})
 			}
@@ -131,6 +137,7 @@ func (r *row) match(f *facts, message words) (name string, ok bool) {
 	if r.was != 0 && r.was&(1<<f.was) == 0 ||
 		r.on != 0 && r.on&f.action == 0 ||
 		r.service != "" && !strings.EqualFold(r.service, f.service) ||
+		r.operation != "" && r.operation != f.operation ||
 		r.status != nil && !slices.Contains(r.status, f.status) {
 		return "", false
 	}
@@ -149,7 +156,7 @@ func (r *row) match(f *facts, message words) (name string, ok bool) {
 		}
 		name = r.phrases[i].name
 	}
-	return name, true
+	return name, !slices.ContainsFunc(r.vetoes, func(p phrase) bool { return message.hold(p.parts) })
 }
 
 // A codePattern is a code or a form, split at its stars.

@@ -2,6 +2,7 @@ package classify
 
 import (
 	"bytes"
+	"slices"
 	"strings"
 	"testing"
 )
@@ -14,7 +15,7 @@ func TestPhrasesAreWrittenAsWords(t *testing.T) {
 			if row.is.Class() == None {
 				t.Errorf("no reason in %+v", row.rule)
 			}
-			for _, p := range row.phrases {
+			for _, p := range slices.Concat(row.phrases, row.vetoes) {
 				text := strings.ReplaceAll(string(bytes.Join(p.parts, []byte(" some words "))), "_ ", `"name" `)
 				text = strings.ReplaceAll(text, " _", ` "name"`)
 				if !appendWords(nil, "it said "+text).hold(p.parts) {

@@ -15,7 +15,8 @@ var formRules = []rule{
 	{is: Canceled, code: `DeadlineExceeded`, vague: true},
 	{is: Server, code: `*TimeoutExceeded *RetriesExceeded *RetryCountExceeded`, vague: true},
 
-	{is: Rate, code: `*Throttl* *TooMany*Requests* *RateExceeded* *RateLimit* *RateFor*Exceeded *RequestRate*`},
+	{is: Rate, code: `*Throttl* *TooMany*Requests* *RateExceeded* *RateLimit* *RateFor*Exceeded *RequestRate*
+		*TooManyCalls*`},
 	{is: Concurrency, code: `*Concurren*Limit* *Concurren*Exceeded* *MaxConcurren* *TooManyConcurrent*
 		*TooMany*InProgress *TooMany*Operations *TooManyUpdates *Parallel*Limit*`},
 	{is: Invalid, code: `*NameTooLong *NameLength* *PasswordTooLong`},
@@ -26,14 +27,15 @@ var formRules = []rule{
 		*Insufficient*Address* *NoFree*Address* *IsFull`},
 	{is: Quota, code: `*Quota*Exceed* *Exceed*Quota* *Quota*Reached *QuotaLimit* *Insufficient*Quota* *OverQuota*
 		*OutOf*Quota* *LimitExceed* *LimitsExceed* *Exceed*Limit* *Limit*Reached* *Reached*Limit* *CountExceed*
-		Max*Exceed* Max*Reached *TooMany* *Exceeded *Exhausted`},
+		Max*Exceed* Max*Reached *TooMany* *Exceeded *Exhausted *OverLimit *OverStorageLimit`},
 
 	{is: Auth, code: `*AccessDenied* Access*Denied *NotAuthorized* *Authorization*Fail* *Authentication*Fail*
 		*Insufficient*Permission* *Insufficient*Privilege* *Missing*Permission* *PermissionDenied*
-		*Invalid*Credential* *ExpiredToken* *TokenExpired* *AuthenticationToken*`},
+		*Invalid*Credential* *ExpiredToken* *TokenExpired* *AuthenticationToken* *AccessForbidden`},
 	{is: Busy, code: `*Concurrent* *AnotherOperation* *OperationInProgress* *UpdateInProgress*
 		*Conflicting*Operation* *Busy *InMaintenance* *UnderMaintenance*`},
 	{is: Invalid, code: `*NotInUse`},
+	{is: Dependency, code: `*NotProvisioned *NotInSucceededState *WhenUpdating* *HasAssignments`},
 	{is: AlreadyExists, code: `*InUse`, on: creating},
 	{is: Dependency, code: `*InUse* *InProgress* *NotEmpty *NotReady* *BeingDeleted *BeingCreated *Deleting
 		*StillReferenced`},
@@ -71,15 +73,33 @@ var formRules = []rule{
 // kind of trouble under such codes, so any phrase may overturn it.
 var refused = anyOf(Invalid, Precondition, Unknown)
 
+// longPeriod are the phrases of an allowance that outlasts any retry.
+const longPeriod = `daily ... quota | daily ... limit | monthly ... quota | monthly ... limit | per day | per month
+	| per week | per year | per 24 hours | in a 24 hour | in 24 hours | last 24 hours | retry after ... days`
+
+// shortPeriod are the phrases of a limit that refills within a retry or two.
+const shortPeriod = `per second | per minute | per sec | requests/sec | retry after ... second
+	| try again in ... second | try again after ... second`
+
 // messageRules let a message overturn the reason that its code gave. Each says
 // which reasons: "not found" in the message of a throttle changes nothing.
 var messageRules = []rule{
 	// A message that quotes the caller's input back is not to be believed.
 	{is: Invalid, was: refused, says: `failed to satisfy constraint | name too long | name is too long
 		| password is too long`},
+	// Nor is a complaint about a setting that happens to be a limit.
+	{is: Invalid, was: anyOf(Invalid), says: `concurrent ... must be between | concurrent ... must be greater
+		| concurrency ... must be between | concurrency ... must be greater | rate limit ... must be between
+		| rate limit ... must be greater | exceed ... session limit`},
 
 	{is: ClockSkew, was: refused | anyOf(Auth), says: `signature expired | signature not yet current
 		| date header too old`},
+
+	// Kubernetes refuses an eviction with 429, and cluster services quote it.
+	{is: Dependency, was: refused | anyOf(Rate), says: `evict ... disruption budget
+		| eviction ... disruption budget`},
+	// One rival operation is a lock, not a limit.
+	{is: Busy, was: anyOf(Rate), says: `another ... operation ... in progress | conflicting operation`},
 
 	// Which kind of limit?
 	{is: Concurrency, was: refused | anyOf(Quota, Rate), says: `too many concurrent | too many ... in progress
@@ -87,26 +107,44 @@ var messageRules = []rule{
 		| exceed ... concurrent | concurrency limit | too many ... operations ... running | too many pending`},
 	{is: Concurrency, was: anyOf(Quota, Rate), says: `simultaneous | concurrent | in progress | in-progress
 		| at the same time | mutating objects | in parallel | in flight`},
-	{is: Quota, was: anyOf(Rate), says: `daily ... quota | daily ... limit | monthly ... quota | monthly ... limit
-		| per day | per month | your current quota`},
+	{is: Quota, was: anyOf(Rate), says: longPeriod + `| your current quota`},
 	{is: Rate, was: refused | anyOf(Quota, Server, Auth), says: `rate exceeded | too many requests
 		| rate limit exceeded | rate limit reached | exceed ... rate limit | exceed ... request rate
 		| request rate ... exceed | request rate is | being throttled | been throttled | was throttled
 		| is throttled | are throttled | due to throttling | request limit exceeded | reduce your request rate
-		| too frequent | slow down | too many connections`},
-	{is: Rate, was: anyOf(Quota), says: `requests per second | calls per second | transactions per second`},
+		| too frequent | slow down | too many connections | too many calls | too many api calls
+		| reduce the frequency | exceed ... the rate at which`, unless: longPeriod},
+	// One service names the code with which another throttled it.
+	{is: Rate, was: refused | anyOf(Server), says: `throttlingexception | toomanyrequestsexception
+		| requestlimitexceeded | provisionedthroughputexceededexception`,
+		unless: `not found | does not exist | already exist | must be | not valid | is invalid`},
+	// An allowance of tokens or throughput for a deployment is a quota, though it is counted by the minute.
+	{is: Rate, was: anyOf(Quota), says: `requests per second | calls per second | transactions per second
+		| requests per minute | calls per minute | request quota ... per minute | throttling limit`,
+		unless: `capacity`},
+	// A throttle that waiting will not end. Throttles speak of quotas too, so
+	// the message must count things that exist, or ask for some to be deleted.
+	{is: Quota, was: anyOf(Rate), says: `quota ... must ... delete | delete unused | without additional quota
+		| maximum number of ... reached | reached ... maximum number | cannot have more than
+		| cannot create more than`,
+		unless: shortPeriod + `| number of ... requests | number of ... calls | number of ... attempts
+		| number of ... retries | number of ... operation | number of ... connection | number of ... transaction
+		| number of ... token | number of ... queries | rate | throttled | throttling | try again | retry`},
 	{is: TooLarge, was: refused | anyOf(Quota), says: `too large | too big | policy size
 		| policy document ... size | maximum ... at once | too many ... at once | per request
-		| in a single request | in a single call | in one request | per batch | in a batch | may be passed in`},
+		| in a single request | in a single call | in one request | per batch | in a batch | may be passed in
+		| more than ... elements | more than ... described | on a single call`},
 	{is: Capacity, was: refused | anyOf(Server, Auth, Rate), says: `insufficient capacity
 		| insufficient regional capacity | not have sufficient ... capacity | not have enough ... capacity
 		| not enough ... capacity | out of capacity | no capacity | capacity is not available
 		| capacity is unavailable | capacity restrictions | capacity constraint | not have enough resources
 		| insufficient resources | out of the resources | unavailable at this time ... region
-		| high demand ... region | no available instances`},
+		| high demand ... region | no available instances | not enough available ... servers
+		| not enough available ... instances`},
 	{is: Capacity, was: refused, says: `not enough ... addresses | not have enough ... addresses
 		| insufficient ... addresses | no ... addresses available | no available ... addresses
-		| no free ... addresses | insufficient free ip`},
+		| no free ... addresses | insufficient free ip | aren't sufficient ... addresses
+		| not sufficient ... addresses | out of ip addresses`},
 	{is: Quota, was: refused | anyOf(Auth), says: `exceed ... quota | quota ... exceed | quota ... reached
 		| reached ... quota | insufficient ... quota | out of ... quota | not enough ... quota | additional quota
 		| has quota of | quota increase | reached ... limit | limit ... reached | maximum number of ... reached
@@ -114,15 +152,18 @@ var messageRules = []rule{
 		| subscription limit | service limit | limit increase`},
 	{is: TooLarge, was: refused, says: `size ... exceed | exceed ... size | exceed ... bytes
 		| limited to ... bytes | too long | must be smaller than | must be shorter than | larger than ... maximum
-		| maximum ... bytes | at most ... items | length must be at most | too many items | too many entries`},
+		| maximum ... bytes | at most ... items | length must be at most | too many items | too many entries
+		| character limit ... exceed | maximum ... value of ... characters | greater than maximum allowed`},
 	{is: Quota, was: refused, says: `limit exceeded | count ... exceed ... limit | number of ... exceed ... limit
 		| limit has been exceeded | exceed ... limit of | exceed ... limit for | would exceed ... limit
 		| exceed ... maximum number | maximum number of ... exceed | too many ... limit is | cannot have more than
-		| cannot create more than | maximum number of ... allowed | only one ... is allowed per | only one free`},
+		| cannot create more than | maximum number of ... allowed | only one ... is allowed per | only one free
+		| exceed ... number of ... allowed | exceed ... allowed number`},
 
 	// Will it pass?
 	{is: Precondition, was: refused, says: `marked for deletion | scheduled for deletion | pending deletion
-		| deletion protection | termination protection`},
+		| deletion protection | termination protection | terminationprotection | failed provisioning state
+		| not match the current`},
 	{is: Busy, was: refused | anyOf(Rate, Dependency, Server), says: `another ... operation ... in progress
 		| another operation | another update | another request ... progress | conflicting operation
 		| conflicting request | concurrent modification | concurrent update | concurrent operation
@@ -141,16 +182,17 @@ var messageRules = []rule{
 		| status ... updating | not in succeeded state | not in available state | in the available state
 		| not in active state | not in active status | state ... pending | draining | in-progress
 		| state is not terminal | wait for ... to become | wait until | wait for ... complete
-		| wait for ... finish`},
+		| wait for ... finish | not in a running state | previous ... isn't complete | previous ... not complete`},
 	{is: AlreadyExists, was: refused | anyOf(Dependency), says: `already exist | already taken | has been taken
-		| name ... already in use | name ... already used`},
+		| name ... already in use | name ... already used | already a conflicting`},
 	{is: AlreadyExists, was: refused, on: ^deleting, says: `already in use | already associated | already attached
 		| already registered`},
 	{is: Dependency, was: refused, on: deleting | unknown, says: `in use | being used | is used by
 		| is attached to | still attached | currently attached | still associated | is associated with
 		| referenced by | still referenced | not empty | has dependencies | dependent object | still has
 		| still contains | nested resources | must be deleted | before deleting | cannot be deleted ... while
-		| cannot delete ... while | cannot be deleted due to existing`},
+		| cannot delete ... while | cannot be deleted due to existing
+		| has active | has some active | still using | there are existing`},
 	{is: Auth, was: refused, says: `not authorized | not authorised | access denied | access is denied
 		| permission denied | not have permission | not have authorization | insufficient permission
 		| insufficient privilege`},
@@ -158,6 +200,7 @@ var messageRules = []rule{
 		| cannot be found | could not find | cannot find | unable to find`},
 	{is: Server, was: refused, says: `internal error | internal server error | internal failure
 		| temporarily unavailable | transient error | transient failure | unexpected error occur`},
+	{is: Quota, was: refused, says: `try again after ... hour | try again in ... hour | wait at least ... hour`},
 	{is: Busy, was: refused, says: `try again later | retry later | try again in ... second
 		| try again in ... minute | request later | operation later | retry ... after some time | try again after
 		| retry after | retry ... in a few | try ... in a few | wait a few | wait ... and try again
