@@ -29,9 +29,9 @@ const (
 // It is for a Budget that is used alone. Give retry.WithStore to a Retrier
 // instead, which shares its budget and its limiter, and reports a failing store.
 //
-// [Budget.Deposit] and [Budget.Withdraw] may then wait for the store, a quarter of
-// a second at most for each exchange. While it fails, the process goes by its
-// share of each balance, which is also what [Budget.Snapshot] shows.
+// [Budget.Deposit] and [Budget.Withdraw] may then wait for the store, a second at
+// most for the first exchange and a quarter for each after it. While it fails, the
+// process goes by its share of each balance, which [Budget.Snapshot] also shows.
 func WithStore(store fleet.Store) Option {
 	return func(b *Budget) error {
 		to, err := link.To(store)
@@ -63,6 +63,7 @@ func (s *shared) up() bool { return s.link.Health() != link.Down }
 type ledger struct {
 	unsent  float64 // earned or refunded here, and not yet given to the store
 	sentAt  time.Time
+	damage  float64 // a debt in the store that is to be written off
 	version int64
 	heardAt time.Time
 }
@@ -144,7 +145,7 @@ func (b *Budget) drawCommonLocked(retries int, reserve float64) bool {
 // exchangeLocked lets go of the lock while it waits for the store.
 func (b *Budget) exchangeLocked(l *ledger, r fleet.Request) (fleet.Reply, bool) {
 	to := b.shared.link
-	r.Version, r.Give, r.Floor = l.version, l.unsent, r.Floor-rounding
+	r.Version, r.Give, r.Floor = l.version, l.unsent+l.damage, r.Floor-rounding
 	l.unsent, l.sentAt = 0, time.Now()
 	reply, err := func() (fleet.Reply, error) {
 		b.mu.Unlock()
@@ -153,6 +154,12 @@ func (b *Budget) exchangeLocked(l *ledger, r fleet.Request) (fleet.Reply, bool) 
 	}()
 	if err != nil {
 		return reply, false
+	}
+	// Nothing here books ahead, so a debt is damage.
+	if l.damage = 0; reply.Level < -1 {
+		l.damage = -reply.Level
+		to.Fail(r.Key, fmt.Errorf("the level of %q is corrupt: %v", r.Key, reply.Level))
+		return fleet.Reply{}, false
 	}
 	if l.version != 0 && l.version != reply.Version {
 		to.Forgotten(r.Key, l.heardAt)

@@ -94,10 +94,5 @@ type Reply struct {
 	Level float64
 }
 
-// Counts tallies the requests that a provider took.
-type Counts struct {
-	// Accepted is all of them.
-	Accepted int64
-	// Held is those among them that had waited for the pace.
-	Held int64
-}
+// Counts are counters that only rise. What each stands for is the caller's business.
+type Counts [4]int64

@@ -19,7 +19,8 @@ const (
 type lease struct {
 	left, used int
 	grantedAt  time.Time
-	level      float64 // of the store's bucket then, without these tokens
+	level      float64 // of the store's bucket, without these tokens or later ones
+	levelAt    time.Time
 	rate       float64
 	life       time.Duration
 }
@@ -29,9 +30,18 @@ type lease struct {
 func (l *lease) next() time.Time {
 	missing := 1 - l.level - float64(l.left)
 	if missing <= 0 || l.rate == 0 {
-		return l.grantedAt
+		return l.levelAt
 	}
-	return l.grantedAt.Add(seconds(missing / l.rate))
+	return l.levelAt.Add(seconds(missing / l.rate))
+}
+
+// follow brings the tokens that are yet to come in line with a new rate. Otherwise
+// those booked later would catch up with them, and go in a clump.
+func (l *lease) follow(rate float64, now time.Time) {
+	if rate != l.rate && l.next().After(now) {
+		l.level += l.rate * now.Sub(l.levelAt).Seconds()
+		l.levelAt, l.rate = now, rate
+	}
 }
 
 func (l *lease) expire(now time.Time) {
@@ -49,7 +59,7 @@ func (l *lease) take() {
 
 // batch returns how many tokens to ask for next: enough for those who wait, or
 // for those who will come if they keep coming as they did.
-func (l *lease) batch(waiting int, rate float64, now time.Time) int {
+func (l *lease) batch(waiting int, most float64, now time.Time) int {
 	expected := float64(l.used) * min(2, batchUse*float64(l.life)/float64(max(1, now.Sub(l.grantedAt))))
-	return max(1, int(min(max(float64(waiting), expected), rate*batchTime.Seconds(), maxBatch)))
+	return max(1, int(min(max(float64(waiting), expected), most, maxBatch)))
 }

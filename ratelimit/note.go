@@ -23,12 +23,12 @@ const (
 // A note is what one member tells the others when it closes a bucket. Members
 // may run different versions, so a field can be added but never changed.
 type note struct {
-	Closed   offset       `json:"closed"`
-	Paused   offset       `json:"paused,omitzero"`
-	Hinted   offset       `json:"hinted,omitzero"`
-	Learner  *learnerNote `json:"learner,omitzero"`
-	Accepted int64        `json:"accepted"` // the record's counts that the learner has seen
-	Held     int64        `json:"held"`
+	Closed  offset       `json:"closed"`
+	Paused  offset       `json:"paused,omitzero"`
+	Hinted  offset       `json:"hinted,omitzero"`
+	Learner *learnerNote `json:"learner,omitzero"`
+	Noise   noiseNote    `json:"noise,omitzero"`
+	Counts  fleet.Counts `json:"counts"` // the record's, as far as those two have seen them
 }
 
 type learnerNote struct {
@@ -36,12 +36,24 @@ type learnerNote struct {
 	Estimate  float64  `json:"estimate"`
 	Progress  float64  `json:"progress,omitzero"`
 	Period    offset   `json:"period,omitzero"`
+	Hasty     bool     `json:"hasty,omitzero"`
 	Searching bool     `json:"searching,omitzero"`
 	Underused bool     `json:"underused,omitzero"`
 	Strikes   int      `json:"strikes,omitzero"`
-	Cut       offset   `json:"cut"`
 	Span      spanNote `json:"span"`
 	Before    spanNote `json:"before"`
+}
+
+type noiseNote struct {
+	Tolerance     float64 `json:"tolerance,omitzero"`
+	Credit        float64 `json:"credit,omitzero"`
+	Wave          int     `json:"wave,omitzero"`
+	WaveThrottled int     `json:"waveThrottled,omitzero"`
+	Measured      bool    `json:"measured,omitzero"`
+	Peak          float64 `json:"peak,omitzero"`
+	Accepted      int     `json:"accepted,omitzero"`
+	Throttles     int     `json:"throttles,omitzero"`
+	FromWave      bool    `json:"fromWave,omitzero"`
 }
 
 type spanNote struct {
@@ -61,14 +73,15 @@ func writeNote(b *bucket, counted fleet.Counts, now time.Time) string {
 	at := func(t time.Time) offset { return offset(t.Sub(now).Seconds()) }
 	n := note{
 		Closed: max(0, min(at(b.closed), maxNoteClosed)), Paused: max(0, at(b.pause.until)), Hinted: max(0, at(b.pause.hintedUntil)),
-		Accepted: counted.Accepted, Held: counted.Held,
+		Counts: counted,
 	}
-	if l := b.learner; l != nil {
+	if l, z := b.learner, b.noise; l != nil {
+		n.Noise = noiseNote{z.tolerance, z.credit, z.wave, z.waveThrottled, z.measured, z.peak, z.accepted, z.throttles, z.fromWave}
 		n.Learner = &learnerNote{
 			Rate: min(l.rate, maxNoteRate), Estimate: min(l.estimate, maxNoteRate), Progress: l.progress,
-			Period: offset(l.period.Seconds()), Searching: l.searching, Underused: l.underused,
-			Strikes: min(l.strikes, maxNoteStrikes), Cut: at(l.cutAt),
-			Span: spanNote{at(l.span.from), l.span.accepted}, Before: spanNote{at(l.before.from), l.before.accepted},
+			Period: offset(l.period.Seconds()), Searching: l.searching, Hasty: l.hasty, Underused: l.underused,
+			Strikes: min(l.strikes, maxNoteStrikes),
+			Span:    spanNote{at(l.span.from), l.span.accepted}, Before: spanNote{at(l.before.from), l.before.accepted},
 		}
 	}
 	text, err := json.Marshal(n)
@@ -83,11 +96,11 @@ func readNote(text string) (note, error) {
 	if err := json.Unmarshal([]byte(text), &n); err != nil {
 		return n, err
 	}
-	ahead, valid := []offset{n.Closed, n.Paused, n.Hinted}, n.Accepted >= 0 && n.Held >= 0
+	ahead, valid := []offset{n.Closed, n.Paused, n.Hinted}, slices.Min(n.Counts[:]) >= 0
 	if l := n.Learner; l != nil {
 		ahead = append(ahead, l.Period/2, l.Span.From, l.Before.From)
 		valid = valid && min(l.Rate, l.Estimate) > 0 && max(l.Rate, l.Estimate) <= maxNoteRate &&
-			l.Progress >= 0 && l.Cut <= 0 && l.Strikes <= maxNoteStrikes && min(l.Strikes, l.Span.Accepted, l.Before.Accepted) >= 0
+			l.Progress >= 0 && l.Strikes <= maxNoteStrikes && min(l.Strikes, l.Span.Accepted, l.Before.Accepted) >= 0
 	}
 	if !valid || slices.Max(ahead) > maxNoteClosed {
 		return n, errors.New("a number is out of range")
@@ -102,11 +115,19 @@ func (n *learnerNote) restore(guess Limit, written time.Time) *learner {
 	}
 	l := &learner{
 		guess: guess, progress: n.Progress, period: seconds(max(0, float64(n.Period))),
-		searching: n.Searching, underused: n.Underused, strikes: n.Strikes, cutAt: n.Cut.after(written),
+		searching: n.Searching, hasty: n.Hasty, underused: n.Underused, strikes: n.Strikes,
 		span:   span{n.Span.From.after(written), n.Span.Accepted},
 		before: span{n.Before.From.after(written), n.Before.Accepted},
 	}
 	l.estimate = l.floored(n.Estimate)
 	l.rate = max(n.Rate, l.estimate*(1-maxDip))
 	return l
+}
+
+func (n noiseNote) restore() noise {
+	return noise{
+		tolerance: min(max(n.Tolerance, 0), maxTolerance), credit: min(n.Credit, maxCredit),
+		wave: n.Wave, waveThrottled: n.WaveThrottled, measured: n.Measured,
+		peak: n.Peak, accepted: max(0, n.Accepted), throttles: max(0, n.Throttles), fromWave: n.FromWave,
+	}
 }

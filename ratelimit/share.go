@@ -1,6 +1,7 @@
 package ratelimit
 
 import (
+	"fmt"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -9,9 +10,14 @@ import (
 	"github.com/cloudretry/cloudretry/internal/link"
 )
 
-// askEvery is how long the store's "not yet" is believed. The rate may have grown
-// since, or the store failed.
-const askEvery = time.Second
+const (
+	// askEvery is how long the store's "not yet" is believed. The rate may have grown
+	// since, or the store failed.
+	askEvery = time.Second
+	// debtMargin is how many times a bucket's debt may exceed what its pause and a
+	// full lease for each member explain. More is damage, and would stop it for good.
+	debtMargin = 4
+)
 
 // A share is this process's part in one of the fleet's token buckets. It takes
 // tokens by lease while the store works, and at an even share of the rate while
@@ -21,10 +27,12 @@ type share struct {
 	key     string
 	version int64
 	members int
+	least   int // how many there are taken to be until they have been counted
 	heardAt time.Time
 	talking chan struct{} // nil unless an exchange is under way; closed after it
 
 	lease  lease
+	damage float64       // a debt that is to be written off
 	alone  *rate.Limiter // nil while the store is trusted
 	usedAt time.Time
 }
@@ -46,6 +54,7 @@ func (s *share) delay(limit Limit, patience time.Duration, now time.Time) (wait 
 		return wait, false
 	}
 	s.lease.expire(now)
+	s.lease.follow(limit.Rate, now)
 	wait = max(0, s.lease.next().Sub(now))
 	if s.lease.left > 0 || wait > patience && now.Sub(s.lease.grantedAt) < askEvery {
 		return wait, false
@@ -56,7 +65,9 @@ func (s *share) delay(limit Limit, patience time.Duration, now time.Time) (wait 
 func (s *share) delayAlone(limit Limit, now time.Time) time.Duration {
 	if s.alone == nil {
 		// The members cannot all start with a burst: they were using the same one.
-		s.members = s.size(now)
+		if s.members = s.size(now); !s.link.Counted() {
+			s.members = max(s.members, s.least)
+		}
 		s.alone = fullTokens(limit.among(s.members))
 		if !s.usedAt.IsZero() {
 			s.alone.AllowN(s.usedAt, s.alone.Burst())
@@ -82,18 +93,23 @@ func (s *share) take(now time.Time) {
 	}
 }
 
-// book adds to r a request for the next lease, if one is needed.
-func (s *share) book(r *fleet.Request, d demand, now time.Time) {
+// book adds to r a request for the next lease, if one is needed. It covers no more
+// than the given time of refill.
+func (s *share) book(r *fleet.Request, d demand, refill time.Duration, now time.Time) {
+	r.Give, s.damage = s.damage, 0
 	if d.waiting > 0 && s.lease.left == 0 {
-		r.Take = s.lease.batch(d.waiting, r.Rate, now)
+		r.Take = s.lease.batch(d.waiting, r.Rate*refill.Seconds(), now)
 		r.Floor = -r.Rate * d.patience.Seconds()
 	}
 }
 
 // granted takes the lease out of the reply to r.
 func (s *share) granted(r fleet.Request, reply fleet.Reply, life time.Duration, now time.Time) {
-	if r.Take > 0 {
-		s.lease = lease{left: reply.Taken, grantedAt: now, level: reply.Level, rate: r.Rate, life: life}
+	if explained := float64(maxBatch*reply.Members) - min(0, r.Opening); -reply.Level > debtMargin*explained {
+		s.damage = -reply.Level
+		s.link.Fail(s.key, fmt.Errorf("the level of %q is corrupt: %v", s.key, reply.Level))
+	} else if r.Take > 0 {
+		s.lease = lease{left: reply.Taken, grantedAt: now, level: reply.Level, levelAt: now, rate: r.Rate, life: life}
 	}
 }
 

@@ -18,15 +18,12 @@ const (
 	// paceLife is how long a token of a paced bucket is good. It outlasts the
 	// exchange that confirms it.
 	paceLife = 2 * link.Timeout
-	// bookAhead is how far ahead a new waiter books a paced bucket's token. Slots
-	// further off would be kept long after a search has raised the rate. The reach
-	// grows as the waiter waits, so no member starves.
-	bookAhead = time.Second
 	// promptBelow is the rate below which each acceptance is reported as it comes.
 	// A measure then has few, and those that members sat on would be missed.
 	promptBelow = 40
-	// maxReplay bounds the work of catching up with the fleet under the lock.
-	maxReplay = 100_000
+	// roundTime is the most refill that the members' leases cover together. A change
+	// of rate takes that long to show, and the learner overshoots meanwhile.
+	roundTime = 100 * time.Millisecond
 )
 
 // A sharedBucket keeps a bucket in step with those of the other members.
@@ -94,11 +91,25 @@ func (s *sharedBucket) check(patience time.Duration, now time.Time) (wait time.D
 		_, ask = s.listen(now)
 		return 0, ask
 	}
+	goodFor := freshFor
 	if wait, ask = s.delay(s.b.learner.limit(), patience, now); wait > 0 {
-		s.b.pressedAt = now.Add(wait)
-		return wait, false
+		// Nobody should sleep long for a token that a cut has made void.
+		s.b.pressedAt, goodFor = now.Add(wait), askEvery
 	}
-	return 0, ask || now.Sub(s.heardAt) > freshFor && s.link.Health() != link.Down
+	if ask || now.Sub(s.heardAt) >= goodFor && s.link.Health() != link.Down {
+		return 0, true
+	}
+	return wait, false
+}
+
+// reach returns how far ahead a waiter books when it comes to the bucket: a turn
+// for every member. A search would have left such slots behind before they came.
+// The reach grows as the waiter waits, so no member starves.
+func (s *sharedBucket) reach() time.Duration {
+	if s.b.learner.searching {
+		return roundTime
+	}
+	return roundTime + seconds(float64(s.members)/s.b.learner.rate)
 }
 
 // local returns what the bucket's own tokens are to follow. The store meters a
@@ -108,65 +119,6 @@ func (s *sharedBucket) local(limit Limit) Limit {
 		return limit
 	}
 	return limit.among(s.members)
-}
-
-// accept counts one of this member's acceptances, which the learner has seen.
-func (s *sharedBucket) accept(held bool, now time.Time) {
-	one := fleet.Counts{Accepted: 1}
-	if held {
-		one.Held = 1
-	}
-	switch {
-	case s.dormant(now):
-		s.inStep = false
-	case s.link.Health() == link.Down:
-		// The learner stays the fleet's, so take it that the others fare the same.
-		others := int64(s.members - 1)
-		s.replay(fleet.Counts{Accepted: others, Held: others * one.Held}, now)
-		s.inStep, s.unreported = false, fleet.Counts{}
-	default:
-		s.counted, s.unreported = plus(s.counted, one), plus(s.unreported, one)
-	}
-	s.tally(1, 0)
-}
-
-// replay tells the bucket of other members' acceptances.
-func (s *sharedBucket) replay(c fleet.Counts, now time.Time) {
-	if c.Accepted <= 0 {
-		return
-	}
-	b, accepted := s.b, int(min(c.Accepted, maxReplay))
-	s.tally(0, c.Accepted)
-	b.failingSince = time.Time{}
-	b.noise.accepted += accepted
-	if c.Held > 0 {
-		s.heldAt = now
-	}
-	if b.learner != nil {
-		for i := range accepted {
-			b.learner.accept(now, int64(i) < c.Held, b.latency.mean)
-		}
-		b.retune(now)
-	}
-}
-
-func (s *sharedBucket) tally(own, others int64) {
-	if from := s.b.window.span.from; !from.Equal(s.spell) {
-		s.spell, s.own, s.others = from, 0, 0
-	}
-	s.own, s.others = s.own+own, s.others+others
-}
-
-// crowd returns how many times this member's traffic the fleet's is.
-func (s *sharedBucket) crowd() float64 {
-	return min(1+float64(s.others)/float64(max(1, s.own)), float64(s.members))
-}
-
-// widen turns this member's first wave into the fleet's.
-func (s *sharedBucket) widen(w wave) wave {
-	crowd := s.crowd()
-	w.accepted, w.inFlight, w.drawn = int(crowd*float64(w.accepted)), int(crowd*float64(w.inFlight)), crowd*w.drawn
-	return w
 }
 
 // unused returns how long the pace has held back no member, given how long it has
@@ -193,7 +145,7 @@ func (s *sharedBucket) hasNews(signal Signal, now time.Time) bool {
 	case s.dormant(now) || now.Sub(s.heardAt) <= freshFor:
 		return false
 	default:
-		return signal == Throttled || l != nil && l.rate < promptBelow && s.unreported.Accepted > 0
+		return signal == Throttled || l != nil && l.rate < promptBelow && s.unreported[countAccepted] > 0
 	}
 }
 
@@ -208,7 +160,7 @@ func (s *sharedBucket) request(d demand, now time.Time) fleet.Request {
 		r.Rate, r.Burst = limit.Rate, float64(limit.Burst)
 		// The first token comes when the bucket opens again.
 		r.Opening = 1 - limit.Rate*max(0, s.b.closed.Sub(now)).Seconds()
-		s.book(&r, d, now)
+		s.book(&r, d, min(batchTime, roundTime/time.Duration(s.members)), now)
 	}
 	return r
 }
@@ -223,7 +175,7 @@ func (s *sharedBucket) hear(r fleet.Request, reply fleet.Reply, now time.Time) {
 	switch {
 	case ours:
 		s.published = s.asked
-	case reply.Note != "" && (changed || s.b.learner == nil && total.Held > s.counted.Held):
+	case reply.Note != "" && (changed || s.b.learner == nil && total[countHeld] > s.counted[countHeld]):
 		s.read(reply, total, now)
 	case changed && s.b.learner != nil:
 		s.published = s.cuts - 1 // the record is new, and must be told
@@ -231,7 +183,7 @@ func (s *sharedBucket) hear(r fleet.Request, reply fleet.Reply, now time.Time) {
 	if s.cuts == s.asked && !changed {
 		s.granted(r, reply, paceLife, now)
 	}
-	s.replay(minus(total, s.counted), now)
+	s.replay(since(s.counted, total), now)
 	s.counted, s.inStep = total, true
 
 	members := s.members
@@ -252,12 +204,12 @@ func (s *sharedBucket) read(reply fleet.Reply, total fleet.Counts, now time.Time
 		return
 	}
 	written := now.Add(-reply.Age)
-	if now.Sub(n.Closed.after(written)) > fadeAfter && total.Held <= s.counted.Held {
+	if now.Sub(n.Closed.after(written)) > fadeAfter && total[countHeld] <= s.counted[countHeld] {
 		return
 	}
 	longer := s.b.pause.until.Sub(n.Paused.after(written)) > link.Timeout && s.b.pause.left(now) > 0
 	s.adopt(n, written, now)
-	s.counted = fleet.Counts{Accepted: n.Accepted, Held: n.Held}
+	s.counted = n.Counts
 	if !longer {
 		s.published = s.cuts
 	}
@@ -266,14 +218,9 @@ func (s *sharedBucket) read(reply fleet.Reply, total fleet.Counts, now time.Time
 func (s *sharedBucket) adopt(n note, written, now time.Time) {
 	b := s.b
 	if next := n.Learner.restore(b.guess, written); next != nil {
-		switch was := b.learner; {
-		case was == nil:
-			b.noise = pacedNoise(b.firstWave(now))
-		case next.estimate != was.estimate && s.cuts == s.published:
-			// The writer has drawn the conclusion; this only keeps the evidence.
-			b.noise.cut(next.estimate, was.progress)
-		}
-		b.learner = next
+		// Whatever this member has sent so far, it sent before it knew of the cut.
+		next.cutAt = now.Add(-time.Nanosecond)
+		b.learner, b.noise = next, n.Noise.restore()
 	}
 	if until := n.Paused.after(written); n.Paused > 0 && until.After(b.pause.until) {
 		b.pause.until = until
@@ -281,15 +228,10 @@ func (s *sharedBucket) adopt(n note, written, now time.Time) {
 	if until := n.Hinted.after(written); n.Hinted > 0 && until.After(b.pause.hintedUntil) {
 		b.pause.hintedAt, b.pause.hintedUntil = written, until
 	}
-	b.closeUntil(n.Closed.after(written), now)
+	pressedAt := b.pressedAt
+	if b.closeUntil(n.Closed.after(written), now); pressedAt.After(b.pressedAt) {
+		b.pressedAt = pressedAt
+	}
 }
 
 func (s *sharedBucket) parts() (*share, *queue) { return &s.share, &s.b.queue }
-
-func plus(a, b fleet.Counts) fleet.Counts {
-	return fleet.Counts{Accepted: a.Accepted + b.Accepted, Held: a.Held + b.Held}
-}
-
-func minus(a, b fleet.Counts) fleet.Counts {
-	return fleet.Counts{Accepted: a.Accepted - b.Accepted, Held: a.Held - b.Held}
-}

@@ -19,6 +19,11 @@ const (
 	maxCapLife = 250 * time.Millisecond
 )
 
+// assumedMembers divides a cap when the store fails before it has counted the
+// fleet. Few run more replicas, and a cap that is overrun does more harm than one
+// that goes unused.
+const assumedMembers = 8
+
 // A sharedCap is a hard cap that the whole fleet keeps. It is the last thing that
 // a request waits for, so that its token is still good when the request goes.
 type sharedCap struct {
@@ -30,7 +35,7 @@ type sharedCap struct {
 
 func newSharedCap(to *link.Link, key string, limit Limit) *sharedCap {
 	life := seconds(lifeShare * float64(limit.Burst) / limit.Rate)
-	return &sharedCap{share: share{link: to, key: key}, limit: limit, life: min(max(life, minCapLife), maxCapLife)}
+	return &sharedCap{share: share{link: to, key: key, least: assumedMembers}, limit: limit, life: min(max(life, minCapLife), maxCapLife)}
 }
 
 func (c *sharedCap) check(patience time.Duration, now time.Time) (time.Duration, bool) {
@@ -40,7 +45,7 @@ func (c *sharedCap) check(patience time.Duration, now time.Time) (time.Duration,
 func (c *sharedCap) request(d demand, now time.Time) fleet.Request {
 	burst := max(1, float64(c.limit.Burst)-c.limit.Rate*c.life.Seconds())
 	r := fleet.Request{Key: c.key, Version: c.version, Rate: c.limit.Rate, Burst: burst, Opening: burst}
-	c.book(&r, d, now)
+	c.book(&r, d, batchTime, now)
 	return r
 }
 

@@ -60,7 +60,7 @@ func (l *Limiter) allowSharedLocked(ln *lane, now time.Time) (Ticket, error) {
 	ln.inFlight++
 	defer func() { ln.inFlight-- }()
 	// Others may take each lease first, and a slow store's news be old on arrival.
-	giveUp := now.Add(link.Timeout)
+	giveUp := now.Add(link.FirstTimeout)
 	for ; ; now = l.nowLocked() {
 		g, wait := ln.uninformed(now), time.Duration(0)
 		if g == nil {
@@ -102,13 +102,14 @@ func (ln *lane) uninformed(now time.Time) gate {
 // A trip is a waiter's progress through the gates: each bucket's as it comes to
 // that bucket, and the caps' once it has been admitted to all else.
 type trip struct {
-	since    time.Time
 	told     [maxBuckets]bool // the open buckets that it has passed
 	paid     [maxBuckets]int  // for each paced one, 1 + its cuts when the token was taken
 	ticket   Ticket
 	admitted bool
 	caps     int // how many it has passed
 
+	since    time.Time     // when it came to the paced bucket at which it waits
+	nap      time.Duration // the longest that it may sleep before it looks again
 	expected time.Duration // the last wait that a gate named
 	errand   gate          // one that must ask the store before w goes on
 	demand   demand
@@ -118,6 +119,7 @@ type trip struct {
 func (l *Limiter) stepSharedLocked(ctx context.Context, w *waiter, err error, now time.Time) (Ticket, time.Duration, error) {
 	t := w.trip
 	if err == nil {
+		t.nap = askEvery
 		wait, cause := l.travelLocked(w, now)
 		switch {
 		case cause != 0:
@@ -130,7 +132,7 @@ func (l *Limiter) stepSharedLocked(ctx context.Context, w *waiter, err error, no
 		case wait == forever:
 			return Ticket{}, forever, nil
 		case wait > 0:
-			return Ticket{}, min(wait, askEvery), nil
+			return Ticket{}, min(wait, t.nap), nil
 		}
 	}
 	if !t.admitted {
@@ -196,8 +198,16 @@ func (w *waiter) consult(i int, wait time.Duration, now time.Time) time.Duration
 	if wait > 0 || t.paid[i] == s.cuts+1 {
 		return wait
 	}
-	if wait = w.pass(s, demand{b.waiting, bookAhead + now.Sub(t.since)}, now); wait == 0 {
-		t.paid[i] = s.cuts + 1
+	if t.since.IsZero() {
+		t.since = now
+	}
+	reach := s.reach() + now.Sub(t.since)
+	switch wait = w.pass(s, demand{b.waiting, reach}, now); {
+	case wait == 0:
+		t.paid[i], t.since = s.cuts+1, time.Time{}
+	case wait != forever && wait > reach && s.lease.left == 0:
+		// The token comes nearer as fast as the reach grows.
+		t.nap = (wait-reach)/2 + time.Millisecond
 	}
 	return wait
 }

@@ -31,7 +31,8 @@ const (
 // instead, which shares its limiter and its budget, and reports a failing store.
 //
 // [Limiter.Wait], [Limiter.Allow] and [Ticket.Done] may then wait for the store,
-// a quarter of a second at most for each exchange. None returns its errors.
+// a second at most for the first exchange and a quarter for each after it. None
+// returns its errors.
 func WithStore(store fleet.Store) Option {
 	return func(l *Limiter) error {
 		to, err := link.To(store)
@@ -140,7 +141,7 @@ func (l *Limiter) sendLocked(ctx context.Context, r fleet.Request) (fleet.Reply,
 	to := l.link
 	l.mu.Unlock()
 	defer l.mu.Lock()
-	timeout := link.Timeout
+	timeout := link.FirstTimeout
 	if deadline, ok := ctx.Deadline(); ok {
 		timeout = max(hastyTimeout, time.Until(deadline)/2)
 	}

@@ -3,6 +3,8 @@ package ratelimit
 import (
 	"slices"
 	"time"
+
+	"github.com/cloudretry/cloudretry/fleet"
 )
 
 const (
@@ -61,7 +63,13 @@ func (b *bucket) throttle(sent, now time.Time, hint time.Duration, certain bool)
 		b.pause.hint(hint, false, now)
 	}
 	paused := b.pause.left(now) > 0
-	forgiven := func() bool { return !certain && !paused && b.noise.forgive() }
+	forgiven := func() bool {
+		if certain || paused || !b.noise.forgive() {
+			return false
+		}
+		b.shared.add(fleet.Counts{countForgiven: 1}, now)
+		return true
+	}
 
 	switch l := b.learner; {
 	case l == nil:
@@ -70,8 +78,10 @@ func (b *bucket) throttle(sent, now time.Time, hint time.Duration, certain bool)
 		}
 		first := b.firstWave(now)
 		b.learner, b.noise = newLearner(b.guess, first, now), pacedNoise(first)
+		b.shared.add(fleet.Counts{countStale: 1}, now) // as it is if another member has cut first
 	case l.stale(sent):
 		l.stillEmpty(now)
+		b.shared.add(fleet.Counts{countStale: 1}, now)
 		if b.noise.stale(); !paused {
 			return
 		}
@@ -96,7 +106,7 @@ func (b *bucket) firstWave(now time.Time) wave {
 		if b.shared != nil {
 			burst = b.shared.local(b.guess).Burst
 		}
-		w.drawn = (float64(burst) - b.tokens.TokensAt(now) + float64(b.overdrafts-b.inFlight/2)) / float64(b.guess.Burst)
+		w.drawn = (float64(burst) - b.tokens.TokensAt(now) + float64(b.overdrafts-b.inFlight/2)) / float64(burst)
 	}
 	if b.shared != nil {
 		return b.shared.widen(w)

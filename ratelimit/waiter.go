@@ -51,7 +51,7 @@ func (l *Limiter) enqueueLocked(ln *lane, deadline, now time.Time) (*waiter, err
 		b.waiting++
 	}
 	if ln.shared != nil {
-		w.trip = &trip{since: now}
+		w.trip = new(trip)
 	}
 	ln.queue.join(&w.inLane)
 	return w, nil

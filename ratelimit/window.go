@@ -25,7 +25,7 @@ const (
 // Without it, every goroutine would have sent before that throttle came back.
 type window struct {
 	size     float64
-	first    float64 // what it starts at: firstWindow, or this process's part of that
+	first    float64   // what it starts at: firstWindow, or this process's part of that
 	activeAt time.Time // the last admission or reply
 	fullAt   time.Time
 	span     span // since the present busy spell began

@@ -8,6 +8,7 @@ import (
 
 	"github.com/cloudretry/cloudretry/budget"
 	"github.com/cloudretry/cloudretry/classify"
+	"github.com/cloudretry/cloudretry/internal/link"
 	"github.com/cloudretry/cloudretry/ratelimit"
 )
 
@@ -19,6 +20,7 @@ const defaultMaxHint = 10 * time.Minute
 // work on a copy, and replace its maps and slices rather than write to them.
 type config struct {
 	perCall bool // whether the options being applied are a call's
+	callKey bool // whether a call set key
 
 	attempts       int // 0 leaves it to the default schedules
 	timeout        time.Duration
@@ -30,9 +32,9 @@ type config struct {
 	classifiers    []classify.Classifier
 	limiter        *ratelimit.Limiter
 	budget         *budget.Budget
+	store          *link.Link // nil unless the two are shared
 	key            ratelimit.Key
-	callKey        bool // whether a call set key
-	maxInFlight    int  // 0 for no cap
+	maxInFlight    int // 0 for no cap
 	hooks          []func(context.Context, Event)
 	restraints
 }

@@ -28,7 +28,8 @@ const (
 // each key, less its Resource, there is one line when the provider starts to
 // throttle, at most one summary every 30 seconds, and one line after a minute
 // without a throttle. Lines have level Info, or Warn if more calls have
-// failed for it. They hold no error's text, and so no URL or secret.
+// failed for it. They hold no error's text, and so no URL or secret. With
+// [WithStore], there is also a line when the store is lost and when it is back.
 //
 // Nothing runs in the background, so a line that is due is written during the
 // next call, whatever its key. The spells are kept in the Option: give it to
@@ -71,6 +72,13 @@ type line struct {
 }
 
 func (l *spellLog) hook(ctx context.Context, e Event) {
+	switch e.Kind {
+	case StoreLost:
+		l.logger.LogAttrs(ctx, slog.LevelWarn, "shared store lost; keeping to this process's share")
+	case StoreBack:
+		l.logger.LogAttrs(ctx, slog.LevelInfo, "shared store back")
+	default:
+	}
 	if !l.open.Load() && !throttledByProvider(e) {
 		return
 	}

@@ -30,7 +30,10 @@ func New(opts ...Option) (*Retrier, error) {
 		return nil, err
 	}
 	c := &config{limiter: limiter, budget: funds, maxHint: defaultMaxHint}
-	if err := c.applyAll(opts); err != nil {
+	if err := c.apply(opts); err != nil {
+		return nil, err
+	}
+	if err := c.share(); err != nil {
 		return nil, err
 	}
 	return &Retrier{config: c}, nil

@@ -2,6 +2,7 @@ package retry
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"slices"
 
@@ -21,40 +22,23 @@ import (
 // The store failing never fails a call. The process carries on at its share of
 // each limit, and hooks are told of it with [StoreLost] and [StoreBack].
 func WithStore(store fleet.Store) Option {
-	return func(*config) error {
-		to, err := link.To(store)
-		if err != nil {
+	return func(c *config) (err error) {
+		if c.perCall {
+			return errors.New("WithStore: only for New, not for one call")
+		}
+		if c.store, err = link.To(store); err != nil {
 			return fmt.Errorf("WithStore: %w", err)
 		}
-		return onlyForNew{to}
+		return nil
 	}
 }
 
-// onlyForNew is how WithStore hands its link to New, which applies it after the
-// other options. To a single call it is an error like any other.
-type onlyForNew struct{ link *link.Link } //nolint:errname // it is not one to New
-
-func (onlyForNew) Error() string { return "WithStore: only for New, not for one call" }
-
-// applyAll applies the options of a Retrier.
-func (c *config) applyAll(opts []Option) error {
-	var to *link.Link
-	for i := range opts {
-		err := c.apply(opts[i : i+1])
-		if store := find[onlyForNew](err); store.link != nil {
-			to = store.link
-		} else if err != nil {
-			return err
-		}
-	}
+// share ties the limiter, the budget and the hooks to the store, if there is one.
+func (c *config) share() error {
+	to := c.store
 	if to == nil {
 		return nil
 	}
-	return c.share(to)
-}
-
-// share ties the limiter, the budget and the hooks to a store.
-func (c *config) share(to *link.Link) error {
 	if c.limiter != nil {
 		if err := ratelimit.WithStore(to)(c.limiter); err != nil {
 			return fmt.Errorf("retry: %w", err)

@@ -78,20 +78,20 @@ func (c checker) refill() {
 }
 
 func (c checker) notes() {
-	r := fleet.Request{Key: "notes {with} odd/characters\n", Member: "a", Counts: fleet.Counts{Accepted: 2, Held: 1}, Burst: 10, Opening: 5, Take: 1}
+	r := fleet.Request{Key: "notes {with} odd/characters\n", Member: "a", Counts: fleet.Counts{1, 2, 3, 4}, Burst: 10, Opening: 5, Take: 1}
 	blank := c.expect("a new record", r, fleet.Reply{Members: 1, Counts: r.Counts, Taken: 1, Level: 4})
 
 	r.Note, r.Opening = "first", 8
 	first := c.expect("a note starts the bucket again", r,
-		fleet.Reply{Members: 1, Counts: fleet.Counts{Accepted: 4, Held: 2}, Note: "first", Taken: 1, Level: 7})
+		fleet.Reply{Members: 1, Counts: fleet.Counts{2, 4, 6, 8}, Note: "first", Taken: 1, Level: 7})
 
 	r.Member, r.Note, r.Version = "b", "second", blank.Version
 	missed := c.expect("an old version only counts", r,
-		fleet.Reply{Members: 2, Counts: fleet.Counts{Accepted: 6, Held: 3}, Note: "first"})
+		fleet.Reply{Members: 2, Counts: fleet.Counts{3, 6, 9, 12}, Note: "first"})
 
 	r.Version = missed.Version
 	second := c.expect("the present version replaces the note", r,
-		fleet.Reply{Members: 2, Counts: fleet.Counts{Accepted: 8, Held: 4}, Note: "second", Taken: 1, Level: 7})
+		fleet.Reply{Members: 2, Counts: fleet.Counts{4, 8, 12, 16}, Note: "second", Taken: 1, Level: 7})
 
 	if first.Version == blank.Version || missed.Version != first.Version || second.Version == first.Version {
 		c.t.Errorf("versions %d, %d, %d, %d: want a new one with each note, and only then", blank.Version, first.Version, missed.Version, second.Version)

@@ -74,8 +74,9 @@ func (m *Memory) apply(r fleet.Request) (fleet.Reply, Fault) {
 	rec := m.recordLocked(r.Key, now)
 	rec.members[r.Member] = now
 	maps.DeleteFunc(rec.members, func(_ string, at time.Time) bool { return now.Sub(at) > fleet.MemberFor })
-	rec.counts.Accepted += r.Counts.Accepted
-	rec.counts.Held += r.Counts.Held
+	for i, n := range r.Counts {
+		rec.counts[i] += n
+	}
 
 	reply := fleet.Reply{Members: len(rec.members), Counts: rec.counts}
 	if rec.note == "" || rec.version == r.Version {
@@ -136,6 +137,15 @@ func (m *Memory) Scribble(key, note string) {
 	m.mu.Lock()
 	defer m.mu.Unlock()
 	m.noteLocked(m.recordLocked(key, time.Now()), note, time.Now())
+}
+
+// SetLevels overwrites the level of every bucket.
+func (m *Memory) SetLevels(level float64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	for _, rec := range m.records {
+		rec.level = level
+	}
 }
 
 // Keys returns the keys of the records, sorted.

@@ -9,6 +9,7 @@ import (
 	"fmt"
 	"math"
 	"reflect"
+	"slices"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -20,6 +21,11 @@ const (
 	// Timeout bounds an exchange, and so the stall when a store freezes. It leaves
 	// room for a new TLS connection, and for a busy machine.
 	Timeout = 250 * time.Millisecond
+	// FirstTimeout bounds it until the store has first answered or failed. A process
+	// that is starting is short of CPU, and has no share yet to fall back on.
+	FirstTimeout = time.Second
+	// meeting is how long it takes for members that start together to be counted.
+	meeting = time.Second
 	// probeEvery is how often a store that failed is tried again.
 	probeEvery = time.Second
 	// grace is how long a store must work before it is trusted again. By then the
@@ -54,6 +60,8 @@ type Link struct {
 	failedAt  time.Time
 	probeAt   time.Time // while Down
 	trustAt   time.Time // while Rejoining
+	metAt     time.Time // the first reply
+	counted   bool      // whether there has been one since the members met
 	members   int
 	countedAt time.Time
 	news      []error
@@ -116,6 +124,10 @@ func (l *Link) Exchange(ctx context.Context, r fleet.Request) (fleet.Reply, erro
 		l.health = Up
 		l.announceLocked(nil)
 	}
+	if l.metAt.IsZero() {
+		l.metAt = now
+	}
+	l.counted = l.counted || l.health == Up && now.Sub(l.metAt) >= meeting
 	if reply.Members >= l.members || l.health == Up && now.Sub(l.countedAt) > fleet.MemberFor {
 		l.members, l.countedAt = reply.Members, now
 	}
@@ -123,7 +135,7 @@ func (l *Link) Exchange(ctx context.Context, r fleet.Request) (fleet.Reply, erro
 }
 
 func (l *Link) send(ctx context.Context, r fleet.Request) (fleet.Reply, error) {
-	ctx, cancel := context.WithTimeout(ctx, Timeout)
+	ctx, cancel := context.WithTimeout(ctx, l.timeout())
 	defer cancel()
 	r.Member = l.member
 	reply, err := l.store.Exchange(ctx, r)
@@ -133,10 +145,19 @@ func (l *Link) send(ctx context.Context, r fleet.Request) (fleet.Reply, error) {
 	return reply, err
 }
 
+func (l *Link) timeout() time.Duration {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if l.metAt.IsZero() && l.failedAt.IsZero() {
+		return FirstTimeout
+	}
+	return Timeout
+}
+
 func plausible(r fleet.Request, reply fleet.Reply) bool {
 	return reply.Members >= 1 && reply.Version > 0 && reply.Age >= 0 &&
 		reply.Taken >= 0 && reply.Taken <= r.Take &&
-		reply.Counts.Accepted >= 0 && reply.Counts.Held >= 0 &&
+		slices.Min(reply.Counts[:]) >= 0 &&
 		!math.IsNaN(reply.Level) && !math.IsInf(reply.Level, 0)
 }
 
@@ -170,6 +191,14 @@ func (l *Link) Members() int {
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	return l.members
+}
+
+// Counted reports whether the store has worked for long enough that Members is
+// the size of the fleet, and not just those who came first.
+func (l *Link) Counted() bool {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.counted
 }
 
 func (l *Link) announceLocked(err error) {

@@ -1,0 +1,129 @@
+package budget_test
+
+import (
+	"fmt"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/cloudretry/cloudretry/budget"
+	"github.com/cloudretry/cloudretry/internal/fleettest"
+)
+
+// sharing runs test in virtual time, on two budgets with one store and no trickle.
+func sharing(t *testing.T, opening int, test func(t *testing.T, store *fleettest.Memory, a, b *budget.Budget)) {
+	synctest.Test(t, func(t *testing.T) {
+		store := new(fleettest.Memory)
+		opts := []budget.Option{budget.WithStore(store), budget.WithOpening(opening), budget.WithTrickle(0)}
+		test(t, store, newBudget(t, opts...), newBudget(t, opts...))
+	})
+}
+
+// settle makes a deposit late enough to take the earlier ones to the store.
+func settle(b *budget.Budget, service string) {
+	time.Sleep(time.Second)
+	b.Deposit(service)
+}
+
+func TestAFleetHasOneOpeningBalanceAndOneReserve(t *testing.T) {
+	sharing(t, 11, func(t *testing.T, _ *fleettest.Memory, a, b *budget.Budget) {
+		pays(t, a, "EC2", 9)
+		pays(t, b, "S3", 2)
+		pays(t, a, "IAM", 0)
+	})
+}
+
+func TestAFleetHasOneTrickle(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		opts := []budget.Option{budget.WithStore(new(fleettest.Memory)), budget.WithOpening(3), budget.WithTrickle(1)}
+		a, b := newBudget(t, opts...), newBudget(t, opts...)
+		pays(t, a, "EC2", 3)
+		time.Sleep(2 * time.Second)
+		pays(t, b, "EC2", 2)
+		pays(t, a, "EC2", 0)
+	})
+}
+
+func TestWhatOneMemberEarnsAnotherSpends(t *testing.T) {
+	sharing(t, 0, func(t *testing.T, store *fleettest.Memory, a, b *budget.Budget) {
+		earn(a, "EC2", 49)
+		settle(a, "EC2")
+		if store.Exchanges() != 2 {
+			t.Errorf("50 deposits in a second made %d exchanges, want 2", store.Exchanges())
+		}
+		pays(t, b, "S3", 0)
+		pays(t, b, "EC2", 5)
+		pays(t, a, "EC2", 0)
+	})
+}
+
+func TestAMemberSpendsWhatItHasNotSentOnlyOnce(t *testing.T) {
+	sharing(t, 0, func(t *testing.T, _ *fleettest.Memory, a, b *budget.Budget) {
+		earn(a, "EC2", 21)
+		pays(t, a, "EC2", 2)
+		settle(a, "EC2")
+		pays(t, b, "EC2", 0)
+	})
+}
+
+func TestARefundReachesTheOtherMembers(t *testing.T) {
+	sharing(t, 1, func(t *testing.T, _ *fleettest.Memory, a, b *budget.Budget) {
+		receipt, _ := a.Withdraw("EC2")
+		pays(t, b, "EC2", 0)
+		receipt.Refund()
+		settle(a, "S3")
+		pays(t, b, "EC2", 1)
+		pays(t, a, "EC2", 0)
+	})
+}
+
+func TestRefusalsDoNotLoadTheStore(t *testing.T) {
+	sharing(t, 0, func(t *testing.T, store *fleettest.Memory, a, _ *budget.Budget) {
+		for range 1000 {
+			pays(t, a, "EC2", 0)
+			time.Sleep(time.Millisecond)
+		}
+		if store.Exchanges() > 2 {
+			t.Errorf("a second of refusals made %d exchanges", store.Exchanges())
+		}
+	})
+}
+
+func TestWithoutItsStoreAMemberSpendsItsShare(t *testing.T) {
+	sharing(t, 6, func(t *testing.T, store *fleettest.Memory, a, b *budget.Budget) {
+		earn(b, "EC2", 79)
+		settle(b, "EC2")
+		settle(a, "EC2")
+		store.Set(fleettest.Dead)
+		pays(t, a, "EC2", 4+3)
+		earn(a, "EC2", 10)
+		pays(t, a, "EC2", 1)
+	})
+}
+
+func TestACorruptBalanceIsWrittenOff(t *testing.T) {
+	sharing(t, 0, func(t *testing.T, store *fleettest.Memory, a, b *budget.Budget) {
+		a.Deposit("EC2")
+		store.SetLevels(-1e9)
+		for range 5 {
+			settle(a, "EC2")
+		}
+		earn(a, "EC2", 20)
+		settle(a, "EC2")
+		pays(t, b, "EC2", 2)
+	})
+}
+
+func TestWithStoreTakesOneStore(t *testing.T) {
+	sharing(t, 0, func(t *testing.T, store *fleettest.Memory, a, _ *budget.Budget) {
+		for want, err := range map[string]error{
+			"WithStore: nil Store":                    budget.WithStore((*fleettest.Memory)(nil))(a),
+			"WithStore: the budget has another store": budget.WithStore(new(fleettest.Memory))(a),
+			"<nil>": budget.WithStore(store)(a),
+		} {
+			if got := fmt.Sprint(err); got != want {
+				t.Errorf("got %q, want %q", got, want)
+			}
+		}
+	})
+}

@@ -1,0 +1,96 @@
+package link_test
+
+import (
+	"context"
+	"errors"
+	"math"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/cloudretry/cloudretry/fleet"
+	"github.com/cloudretry/cloudretry/internal/fleettest"
+	"github.com/cloudretry/cloudretry/internal/link"
+)
+
+func linkTo(t *testing.T, store fleet.Store) *link.Link {
+	t.Helper()
+	l, err := link.To(store)
+	if err != nil {
+		t.Fatal(err)
+	}
+	return l
+}
+
+// A storeFunc is a Store that cannot be compared.
+type storeFunc func(fleet.Request) (fleet.Reply, error)
+
+func (f storeFunc) Exchange(_ context.Context, r fleet.Request) (fleet.Reply, error) { return f(r) }
+
+// use asks for the link's health, and makes an exchange if it may, for the given time.
+func use(l *link.Link, key string, d time.Duration) {
+	for end := time.Now().Add(d); time.Now().Before(end); time.Sleep(100 * time.Millisecond) {
+		if l.Health() != link.Down {
+			_, _ = l.Exchange(context.Background(), fleet.Request{Key: key}) // the link's health is the result
+		}
+	}
+}
+
+func TestAReplyThatMakesNoSenseIsAFailure(t *testing.T) {
+	for _, reply := range []fleet.Reply{
+		{Version: 1},
+		{Members: 1},
+		{Members: 1, Version: 1, Age: -1},
+		{Members: 1, Version: 1, Taken: 2},
+		{Members: 1, Version: 1, Counts: fleet.Counts{3: -1}},
+		{Members: 1, Version: 1, Level: math.NaN()},
+	} {
+		l := linkTo(t, storeFunc(func(fleet.Request) (fleet.Reply, error) { return reply, nil }))
+		if _, err := l.Exchange(t.Context(), fleet.Request{Take: 1}); err == nil || l.Health() != link.Down {
+			t.Errorf("%+v was believed", reply)
+		}
+	}
+}
+
+func TestAStoreThatKeepsFailingNowAndThenIsLostOnce(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		n := 0
+		l := linkTo(t, storeFunc(func(fleet.Request) (fleet.Reply, error) {
+			if n++; n%5 == 0 {
+				return fleet.Reply{}, errors.New("flaky")
+			}
+			return fleet.Reply{Members: 1, Version: 1}, nil
+		}))
+		use(l, "key", time.Minute)
+		if news := l.News(); len(news) != 1 || news[0] == nil {
+			t.Errorf("news %v, want one loss", news)
+		}
+	})
+}
+
+func TestUnreadNewsIsBoundedAndEndsWithTheLatest(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		l := linkTo(t, new(fleettest.Memory))
+		for range 10 {
+			l.Fail("key", fleettest.ErrDead)
+			use(l, "key", 5*time.Second)
+		}
+		if news := l.News(); len(news) != 2 || news[0] == nil || news[1] != nil || l.News() != nil {
+			t.Errorf("news %v, want a loss and a return, once", news)
+		}
+	})
+}
+
+func TestARecordThatHadTimeToExpireIsNoLoss(t *testing.T) {
+	l := linkTo(t, new(fleettest.Memory))
+	if l.Forgotten("key", time.Now().Add(-fleet.KeepFor)); l.Health() != link.Up {
+		t.Error("the link went down")
+	}
+}
+
+func TestStoresThatCannotBeComparedAreDifferent(t *testing.T) {
+	var store storeFunc
+	if a, b := linkTo(t, store), linkTo(t, store); a.SameStore(b) || !a.SameStore(linkTo(t, a)) {
+		t.Error("want a link to be the same only as itself")
+	}
+}

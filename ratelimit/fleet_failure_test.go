@@ -1,0 +1,130 @@
+package ratelimit_test
+
+import (
+	"slices"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/cloudretry/cloudretry/internal/fleettest"
+	"github.com/cloudretry/cloudretry/ratelimit"
+)
+
+const bucketRecord = "bucket:EC2/eu-west-1/DeleteVolume/"
+
+// outages are the ways in which a store fails at 10 s. It works again from 20 s.
+var outages = map[string]func(*fleettest.Memory){
+	"killed":  func(m *fleettest.Memory) { m.Set(fleettest.Dead); m.Empty() },
+	"frozen":  func(m *fleettest.Memory) { m.Set(fleettest.Frozen) },
+	"emptied": (*fleettest.Memory).Empty,
+	"corrupt": func(m *fleettest.Memory) { m.Scribble(bucketRecord, `{"learner":{"rate":-1}}`) },
+	"in debt": func(m *fleettest.Memory) { m.SetLevels(-1e9) },
+}
+
+func failing(fail func(*fleettest.Memory)) *fleettest.Memory {
+	store := newStore()
+	time.AfterFunc(10*time.Second, func() { fail(store) })
+	time.AfterFunc(20*time.Second, func() { store.Set(fleettest.Healthy) })
+	return store
+}
+
+func TestACapOutlastsItsStore(t *testing.T) {
+	for name, fail := range outages {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				const rate, burst = 40, 20
+				limiters := members(t, 8, failing(fail), ratelimit.WithKeyCap(ratelimit.Limit{Rate: rate, Burst: burst}))
+				got := load{calls: 30 * rate, workers: 64, roundTrip: cloudRoundTrip}.run(t, limiters)
+				if got.burst(rate) > 2*burst || got.burst(1.5*rate) > burst {
+					t.Errorf("a burst of %.1f passed, and %.1f over 1.5 times the rate", got.burst(rate), got.burst(1.5*rate))
+				}
+				if during := got.between(11*time.Second, 20*time.Second); during < 8*rate || got.took > 32*time.Second {
+					t.Errorf("%d requests in 9 s of outage, and %v in all: want about the cap throughout", during, got.took)
+				}
+
+				// Only the store can give one member the whole cap.
+				if alone := (load{calls: 5 * rate, workers: 16, roundTrip: cloudRoundTrip}).run(t, limiters[:1]); alone.took > 6*time.Second {
+					t.Errorf("afterwards one member took %v for 5 s of the cap", alone.took)
+				}
+			})
+		})
+	}
+}
+
+func TestAFleetThatStartsInAnOutageKeepsItsCap(t *testing.T) {
+	for _, fault := range []fleettest.Fault{fleettest.Dead, fleettest.Frozen} {
+		synctest.Test(t, func(t *testing.T) {
+			store := newStore()
+			store.Set(fault)
+			time.AfterFunc(10*time.Second, func() { store.Set(fleettest.Healthy) })
+			limiters := members(t, 8, store, ratelimit.WithKeyCap(ratelimit.Limit{Rate: 40, Burst: 20}))
+			got := load{calls: 1200, workers: 64, roundTrip: cloudRoundTrip}.run(t, limiters)
+			if got.burst(60) > 20 || got.between(0, 10*time.Second) > 420 || got.took > 32*time.Second {
+				t.Errorf("%d requests in the first 10 s, and %v in all", got.between(0, 10*time.Second), got.took)
+			}
+		})
+	}
+}
+
+func TestALearnedRateOutlastsItsStore(t *testing.T) {
+	for name, fail := range outages {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				limiters := members(t, 8, failing(fail))
+				got := load{provider: tokenBucket(40, 20), calls: 1200, workers: 128, roundTrip: cloudRoundTrip}.run(t, limiters)
+				t.Logf("%d throttles in %v", got.throttles, got.took)
+				if got.throttles > 100 || got.took > 75*time.Second || slices.Min(got.byMember) < 100 {
+					t.Errorf("the members got %v; want 100 each, and at most 100 throttles in 75 s", got.byMember)
+				}
+			})
+		})
+	}
+}
+
+func TestAFrozenStoreCostsOneShortStall(t *testing.T) {
+	for name, admit := range map[string]func(*testing.T, *ratelimit.Limiter) (ratelimit.Ticket, error){
+		"Allow": func(_ *testing.T, l *ratelimit.Limiter) (ratelimit.Ticket, error) { return l.Allow(key) },
+		"Wait":  func(t *testing.T, l *ratelimit.Limiter) (ratelimit.Ticket, error) { return l.Wait(t.Context(), key) },
+		"Wait with 200 ms to live": func(t *testing.T, l *ratelimit.Limiter) (ratelimit.Ticket, error) {
+			return l.Wait(within(t, 200*time.Millisecond), key)
+		},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				store := new(fleettest.Memory)
+				l := members(t, 1, store, ratelimit.WithKeyCap(ratelimit.Limit{Rate: 100, Burst: 10}))[0]
+				admitted(t, l, key).Done(accepted)
+				store.Set(fleettest.Frozen)
+				time.Sleep(time.Second)
+				var stalled time.Duration
+				for range 100 {
+					start := time.Now()
+					ticket, err := admit(t, l)
+					if ticket.Done(accepted); err != nil {
+						t.Fatal(err)
+					}
+					stalled += time.Since(start)
+					time.Sleep(100 * time.Millisecond)
+				}
+				if stalled > 250*time.Millisecond || store.Exchanges() > 13 {
+					t.Errorf("10 s of calls stalled for %v and tried %d exchanges", stalled, store.Exchanges())
+				}
+				time.Sleep(time.Second) // for the last probe
+			})
+		})
+	}
+}
+
+func TestASlowStoreSlowsCallsButFailsNone(t *testing.T) {
+	for _, roundTrip := range []time.Duration{30 * time.Millisecond, 200 * time.Millisecond, time.Second} {
+		synctest.Test(t, func(t *testing.T) {
+			limiters := members(t, 4, &fleettest.Memory{RoundTrip: roundTrip}, withRules(t, "ec2:.*=40:20"))
+			got := load{provider: tokenBucket(20, 10), calls: 300, workers: 32, roundTrip: cloudRoundTrip}.run(t, limiters)
+			t.Logf("store at %v: %d throttles in %v", roundTrip, got.throttles, got.took)
+			if got.took > 2*time.Minute {
+				t.Errorf("store at %v: 30 s of work took %v", roundTrip, got.took)
+			}
+			time.Sleep(roundTrip) // for the last probe
+		})
+	}
+}
