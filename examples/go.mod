@@ -51,6 +51,7 @@ require (
 	github.com/pierrec/lz4/v4 v4.1.28 // indirect
 	github.com/pkg/browser v0.0.0-20240102092130-5ac0b6a4141c // indirect
 	github.com/redis/go-redis/v9 v9.24.0 // indirect
+	github.com/cloudretry/cloudretry/ratelimit/redislimit v0.0.0
 	github.com/spf13/pflag v1.1.0 // indirect
 	github.com/zeebo/xxh3 v1.1.0 // indirect
 	go.uber.org/atomic v1.12.0 // indirect
@@ -69,3 +70,5 @@ require (
 )
 
 replace github.com/cloudretry/cloudretry => ..
+
+replace github.com/cloudretry/cloudretry/ratelimit/redislimit => ../ratelimit/redislimit
