@@ -67,7 +67,8 @@ var awsCodes = []rule{
 		InvalidSecurity.RequestHasExpired`},
 	{is: Busy, code: `ResourceContention OperationAborted TransactionConflict TransactionInProgress
 		ReplicatedWriteConflict ConditionalRequestConflict EntityTemporarilyUnmodifiable PolicyChangesInProgress
-		RetryableConflict OccConflict ConflictingResourceUpdate ConflictPolicyUpdate IntegrationConflictOperation`},
+		RetryableConflict OccConflict ConflictingResourceUpdate ConflictPolicyUpdate IntegrationConflictOperation
+		PriorRequestNotComplete`},
 	{is: Propagation, code: `ResourcePropagationDelay WAFUnavailableEntity InvalidSmsRoleTrustRelationship
 		InvalidSmsRoleAccessPolicy InsufficientDeliveryPolicy`},
 	{is: Dependency, code: `DependencyViolation DeleteConflict QueueDeletedRecently ClusterContains* VolumeInUse
@@ -83,7 +84,7 @@ var awsCodes = []rule{
 		InvalidEndpointState InvalidVpnGatewayState InvalidVpnConnection.InvalidState
 		InvalidNetworkInterface.InUse`},
 
-	{is: Rate, code: `RequestLimitExceeded SlowDown BandwidthLimitExceeded PriorRequestNotComplete
+	{is: Rate, code: `RequestLimitExceeded SlowDown BandwidthLimitExceeded
 		ClientLimitExceeded *ProvisionedThroughputExceeded TooManyFailedAttempts`},
 	{is: Concurrency, code: `PendingSnapshotLimitExceeded ReportGenerationLimitExceeded
 		AutomationExecutionLimitExceeded ConnectionLimitExceeded ActivityWorkerLimitExceeded`},
@@ -137,6 +138,13 @@ var awsMessages = []rule{
 		| role arn does not have required permissions | invalid for creategrant | principalnotfound
 		| unable to publish test message | unable to validate ... destination
 		| make sure you have given ... permission | must enable a service-linked role`},
+	// A service that tried the role it was given, and was refused, blames the
+	// parameter. The caller's own lack of a permission has a code for that.
+	{is: Propagation, was: anyOf(Invalid), says: `role ... not have access | role ... not have ... permission
+		| role ... is not authorized | verify ... role ... access | verify ... role ... permission
+		| ensure ... role ... access | ensure ... role ... permission | check ... role ... access
+		| check ... role ... permission | security token ... invalid ... role`,
+		unless: `user ... is not authorized | iam:passrole`},
 	{is: Propagation, was: anyOf(Auth), says: `failed to authorize instance profile`},
 
 	// A resource in the wrong state is usually on its way to another, but not
@@ -151,6 +159,10 @@ var awsMessages = []rule{
 	{is: Dependency, was: refused, says: `there are pending | pending instance | while deployments are active
 		| being optimized | not in a valid state | while another ... being created | is a replicated function
 		| not have an associated load balancer`},
+	// Infrastructure is not active while it starts or changes. These things stay so.
+	{is: Dependency, was: anyOf(Invalid), says: `is not active | was not active | currently not active
+		| not currently active`, unless: `account | subscription | user | key | token | certificate | definition
+		| taskdefinition | service`},
 	{is: Precondition, was: refused, says: `may not be terminated | may not be stopped | while it is scaled above`},
 	{is: AlreadyExists, was: refused, on: creating, says: `was not idempotent`},
 	{is: NotFound, was: refused, says: `no active ... found | unable to describe task definition`},

@@ -63,7 +63,7 @@ func prune(list []*fault) []*fault {
 	return kept
 }
 
-// parseXMLFault reads the error of Storage or S3. An HTML page has none.
+// parseXMLFault reads the error of Storage, Service Bus or S3. An HTML page has none.
 func parseXMLFault(body string) faults {
 	element := func(name string) string {
 		for _, tag := range [...]string{"<" + name, ":" + name, "<" + strings.ToLower(name), ":" + strings.ToLower(name)} {
@@ -82,7 +82,8 @@ func parseXMLFault(body string) faults {
 	if code == "" || code != leadingCode(code) {
 		return faults{}
 	}
-	message := element("Message") + " " + element("AuthenticationErrorDetail")
+	// Service Bus and Event Hubs call their message Detail.
+	message := cmp.Or(element("Message"), element("Detail")) + " " + element("AuthenticationErrorDetail")
 	return faults{list: []*fault{{code: code, message: message}}, failed: true}
 }
 
@@ -217,7 +218,7 @@ func (s *faultScanner) endMessage(end int) {
 		// A space tells a message that was all quotation from none at all.
 		f.message = cmp.Or(s.text[s.start:max(end, s.start)], " ")
 		if code := leadingCode(f.message); strings.HasPrefix(code, "AADSTS") {
-			f.inner = append(f.inner, &fault{code: code}) // Entra ID's own code
+			f.inner = append(f.inner, &fault{code: code, message: f.message}) // Entra ID's own code
 		}
 		s.reading = nil
 	}

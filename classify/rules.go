@@ -1,5 +1,7 @@
 package classify
 
+import "strings"
+
 // The rules that both clouds share. A cloud's own come before them; see [rule]
 // for the columns and [cloud.judge] for the order of the tables.
 
@@ -75,11 +77,23 @@ var refused = anyOf(Invalid, Precondition, Unknown)
 
 // longPeriod are the phrases of an allowance that outlasts any retry.
 const longPeriod = `daily ... quota | daily ... limit | monthly ... quota | monthly ... limit | per day | per month
-	| per week | per year | per 24 hours | in a 24 hour | in 24 hours | last 24 hours | retry after ... days`
+	| per week | per year | per 24 hours | in a 24 hour | in 24 hours | last 24 hours | retry after ... days
+	| daily ... allowance | monthly ... allowance`
 
 // shortPeriod are the phrases of a limit that refills within a retry or two.
 const shortPeriod = `per second | per minute | per sec | requests/sec | retry after ... second
 	| try again in ... second | try again after ... second`
+
+// perOwner returns the phrases in which a bound is followed by whom it binds.
+func perOwner(bounds ...string) string {
+	var phrases []string
+	for _, bound := range bounds {
+		for _, owner := range []string{"account", "subscription", "region", "tenant"} {
+			phrases = append(phrases, bound+" ... per "+owner)
+		}
+	}
+	return strings.Join(phrases, "|")
+}
 
 // messageRules let a message overturn the reason that its code gave. Each says
 // which reasons: "not found" in the message of a throttle changes nothing.
@@ -105,6 +119,13 @@ var messageRules = []rule{
 	{is: Concurrency, was: refused | anyOf(Quota, Rate), says: `too many concurrent | too many ... in progress
 		| maximum ... concurrent | concurrent ... limit exceed | limit ... concurrent ... exceed
 		| exceed ... concurrent | concurrency limit | too many ... operations ... running | too many pending`},
+	// Jobs and queries end by themselves, as running instances do not.
+	{is: Concurrency, was: refused, says: `too many ... at the same time | too many ... simultaneous
+		| too many ... in parallel | too many ... in flight | too many ... jobs ... running
+		| too many ... queries ... running | too many running jobs | too many active jobs`},
+	{is: Concurrency, was: anyOf(Quota, Rate), says: `open jobs | active jobs | running jobs | jobs running
+		| outstanding jobs | active queries | running queries | active operations | outstanding operations
+		| outstanding requests`, unless: longPeriod},
 	{is: Concurrency, was: anyOf(Quota, Rate), says: `simultaneous | concurrent | in progress | in-progress
 		| at the same time | mutating objects | in parallel | in flight`},
 	{is: Quota, was: anyOf(Rate), says: longPeriod + `| your current quota`},
@@ -113,7 +134,8 @@ var messageRules = []rule{
 		| request rate ... exceed | request rate is | being throttled | been throttled | was throttled
 		| is throttled | are throttled | due to throttling | request limit exceeded | reduce your request rate
 		| too frequent | slow down | too many connections | too many calls | too many api calls
-		| reduce the frequency | exceed ... the rate at which`, unless: longPeriod},
+		| reduce the frequency | exceed ... the rate at which | request throttled | requests throttled
+		| request ... too quickly | request ... too fast | tps ... exceed | exceed ... tps`, unless: longPeriod},
 	// One service names the code with which another throttled it.
 	{is: Rate, was: refused | anyOf(Server), says: `throttlingexception | toomanyrequestsexception
 		| requestlimitexceeded | provisionedthroughputexceededexception`,
@@ -126,7 +148,7 @@ var messageRules = []rule{
 	// the message must count things that exist, or ask for some to be deleted.
 	{is: Quota, was: anyOf(Rate), says: `quota ... must ... delete | delete unused | without additional quota
 		| maximum number of ... reached | reached ... maximum number | cannot have more than
-		| cannot create more than`,
+		| cannot create more than | not enough ... quota | insufficient ... quota`,
 		unless: shortPeriod + `| number of ... requests | number of ... calls | number of ... attempts
 		| number of ... retries | number of ... operation | number of ... connection | number of ... transaction
 		| number of ... token | number of ... queries | rate | throttled | throttling | try again | retry`},
@@ -140,16 +162,17 @@ var messageRules = []rule{
 		| capacity is unavailable | capacity restrictions | capacity constraint | not have enough resources
 		| insufficient resources | out of the resources | unavailable at this time ... region
 		| high demand ... region | no available instances | not enough available ... servers
-		| not enough available ... instances`},
+		| not enough available ... instances | out of available capacity`},
 	{is: Capacity, was: refused, says: `not enough ... addresses | not have enough ... addresses
 		| insufficient ... addresses | no ... addresses available | no available ... addresses
 		| no free ... addresses | insufficient free ip | aren't sufficient ... addresses
-		| not sufficient ... addresses | out of ip addresses`},
+		| not sufficient ... addresses | out of ip addresses | is at capacity | at full capacity`},
 	{is: Quota, was: refused | anyOf(Auth), says: `exceed ... quota | quota ... exceed | quota ... reached
 		| reached ... quota | insufficient ... quota | out of ... quota | not enough ... quota | additional quota
 		| has quota of | quota increase | reached ... limit | limit ... reached | maximum number of ... reached
 		| reached ... maximum number | already ha ... maximum | your current ... limit | account limit
-		| subscription limit | service limit | limit increase`},
+		| subscription limit | service limit | limit increase | exceed ... maximum number
+		| maximum ... number of ... exceed`, unless: `number of ... attempts | number of ... retries`},
 	{is: TooLarge, was: refused, says: `size ... exceed | exceed ... size | exceed ... bytes
 		| limited to ... bytes | too long | must be smaller than | must be shorter than | larger than ... maximum
 		| maximum ... bytes | at most ... items | length must be at most | too many items | too many entries
@@ -158,11 +181,16 @@ var messageRules = []rule{
 		| limit has been exceeded | exceed ... limit of | exceed ... limit for | would exceed ... limit
 		| exceed ... maximum number | maximum number of ... exceed | too many ... limit is | cannot have more than
 		| cannot create more than | maximum number of ... allowed | only one ... is allowed per | only one free
-		| exceed ... number of ... allowed | exceed ... allowed number`},
+		| exceed ... number of ... allowed | exceed ... allowed number | hit ... limit | over your limit`},
+	// A bound on what one owner may have, as opposed to what one request may hold.
+	{is: Quota, was: refused, says: perOwner("only", "at most", "maximum of", "more than", "up to", "too many") +
+		`| too many ... in this account | too many ... for this account | too many ... in this subscription
+		| account can have ... most | subscription can have ... most | only ... allowed in a subscription`,
+		unless: shortPeriod + `| character | bytes | supported | available | unique`},
 
 	// Will it pass?
 	{is: Precondition, was: refused, says: `marked for deletion | scheduled for deletion | pending deletion
-		| deletion protection | termination protection | terminationprotection | failed provisioning state
+		| deletion protection | purge protection | termination protection | terminationprotection | failed provisioning state
 		| not match the current`},
 	{is: Busy, was: refused | anyOf(Rate, Dependency, Server), says: `another ... operation ... in progress
 		| another operation | another update | another request ... progress | conflicting operation
@@ -172,7 +200,7 @@ var messageRules = []rule{
 	{is: Busy, was: refused, says: `operation ... in progress | update ... in progress | in-progress ... operation
 		| in progress ... operation | ongoing ... operation | operation ... ongoing | pending ... operation
 		| operation is pending | pending update | being updated | being modified | is busy | currently busy
-		| currently updating | is updating`},
+		| currently updating | is updating | ongoing deployment`},
 	{is: Dependency, was: refused | anyOf(AlreadyExists), says: `being deleted | being detached | pending delete`},
 	{is: Dependency, was: refused, says: `in progress | is being created | currently being | is being provisioned
 		| being enabled | being disabled | not ready | not yet available | not yet ready | not yet active
@@ -182,9 +210,14 @@ var messageRules = []rule{
 		| status ... updating | not in succeeded state | not in available state | in the available state
 		| not in active state | not in active status | state ... pending | draining | in-progress
 		| state is not terminal | wait for ... to become | wait until | wait for ... complete
-		| wait for ... finish | not in a running state | previous ... isn't complete | previous ... not complete`},
+		| wait for ... finish | not in a running state | previous ... isn't complete | previous ... not complete
+		| not in an active state | not in an available state | not in a ready state | not in a stable state
+		| being upgraded | being activated | being restored | being migrated | being initialized
+		| still initializing | still provisioning | still creating | undergoing maintenance | under maintenance
+		| job is already running`},
 	{is: AlreadyExists, was: refused | anyOf(Dependency), says: `already exist | already taken | has been taken
 		| name ... already in use | name ... already used | already a conflicting`},
+	{is: AlreadyExists, was: refused, on: creating, says: `name is not available | name _ is not available`},
 	{is: AlreadyExists, was: refused, on: ^deleting, says: `already in use | already associated | already attached
 		| already registered`},
 	{is: Dependency, was: refused, on: deleting | unknown, says: `in use | being used | is used by
@@ -192,19 +225,25 @@ var messageRules = []rule{
 		| referenced by | still referenced | not empty | has dependencies | dependent object | still has
 		| still contains | nested resources | must be deleted | before deleting | cannot be deleted ... while
 		| cannot delete ... while | cannot be deleted due to existing
-		| has active | has some active | still using | there are existing`},
+		| must delete ... first | must remove ... first | cannot delete ... because it has
+		| cannot be deleted because it has | has active | has some active | still using | there are existing`},
 	{is: Auth, was: refused, says: `not authorized | not authorised | access denied | access is denied
 		| permission denied | not have permission | not have authorization | insufficient permission
 		| insufficient privilege`},
 	{is: NotFound, was: refused, says: `not found | does not exist | doesn't exist | do not exist | not be found
 		| cannot be found | could not find | cannot find | unable to find`},
 	{is: Server, was: refused, says: `internal error | internal server error | internal failure
-		| temporarily unavailable | transient error | transient failure | unexpected error occur`},
+		| temporarily unavailable | transient error | transient failure | unexpected error occur
+		| error on our end | wrong on our end`},
 	{is: Quota, was: refused, says: `try again after ... hour | try again in ... hour | wait at least ... hour`},
 	{is: Busy, was: refused, says: `try again later | retry later | try again in ... second
 		| try again in ... minute | request later | operation later | retry ... after some time | try again after
 		| retry after | retry ... in a few | try ... in a few | wait a few | wait ... and try again
 		| wait ... and retry | wait ... before trying again | wait ... before retry`},
+
+	// Some services refuse with 409 what no state would allow.
+	{is: Invalid, was: anyOf(Precondition), status: []int{409}, says: `is not supported | are not supported`,
+		unless: `state | status | while | when | until | currently`, vague: true},
 
 	// A conflict that does not say with what.
 	{is: Dependency, was: anyOf(Precondition), code: `Conflict`, on: deleting, vague: true},
