@@ -2,12 +2,21 @@ package classify
 
 import (
 	"cmp"
+	"fmt"
+	"io"
 	"net/http"
+	"reflect"
 	"strings"
 
 	"github.com/aws/smithy-go"
 	smithyhttp "github.com/aws/smithy-go/transport/http"
 )
+
+// AWS is the [Classifier] for the errors of aws-sdk-go-v2 and aws-sdk-go, typed
+// or flattened to text. That includes calls that failed before any reply. For
+// other errors it returns the zero Verdict. Unlike [Of], it pays no attention
+// to attached verdicts.
+func AWS(err error) Verdict { return read(err, fromAWS) }
 
 // AWSReply returns the verdict on an answer from AWS. It is the zero Verdict
 // if r has neither a code nor a status of 300 or more.
@@ -39,6 +48,13 @@ type awsClues struct {
 	serverFault bool   // the service's model blames the server
 }
 
+// noIMDSRole starts the error of the last source in the credential chain. It
+// marks a search for credentials even when that was made outside any operation.
+const noIMDSRole = "no EC2 IMDS role found, "
+
+// fmtWrapper is the type that %w makes. Its text is stored, so is free to read.
+var fmtWrapper = reflect.TypeOf(fmt.Errorf("%w", io.EOF))
+
 // note takes from one error of a chain whatever part it holds.
 func (c *awsClues) note(err error) {
 	switch e := err.(type) { //nolint:errorlint // the walk unwraps
@@ -59,6 +75,10 @@ func (c *awsClues) note(err error) {
 			c.Service = cmp.Or(c.Service, "unknown")
 		} else {
 			c.Code, c.Message = e.Code(), e.Message()
+		}
+	default:
+		if reflect.TypeOf(err) == fmtWrapper && strings.HasPrefix(err.Error(), noIMDSRole) {
+			c.nested = true
 		}
 	}
 	if e, ok := err.(interface{ RetryableError() bool }); ok && e.RetryableError() {

@@ -67,8 +67,7 @@ var awsCodes = []rule{
 		InvalidSecurity.RequestHasExpired`},
 	{is: Busy, code: `ResourceContention OperationAborted TransactionConflict TransactionInProgress
 		ReplicatedWriteConflict ConditionalRequestConflict EntityTemporarilyUnmodifiable PolicyChangesInProgress
-		RetryableConflict OccConflict ConflictingResourceUpdate ConflictPolicyUpdate IntegrationConflictOperation
-		PriorRequestNotComplete`},
+		RetryableConflict OccConflict ConflictingResourceUpdate ConflictPolicyUpdate IntegrationConflictOperation`},
 	{is: Propagation, code: `ResourcePropagationDelay WAFUnavailableEntity InvalidSmsRoleTrustRelationship
 		InvalidSmsRoleAccessPolicy InsufficientDeliveryPolicy`},
 	{is: Dependency, code: `DependencyViolation DeleteConflict QueueDeletedRecently ClusterContains* VolumeInUse
@@ -84,7 +83,7 @@ var awsCodes = []rule{
 		InvalidEndpointState InvalidVpnGatewayState InvalidVpnConnection.InvalidState
 		InvalidNetworkInterface.InUse`},
 
-	{is: Rate, code: `RequestLimitExceeded SlowDown BandwidthLimitExceeded
+	{is: Rate, code: `RequestLimitExceeded SlowDown BandwidthLimitExceeded PriorRequestNotComplete
 		ClientLimitExceeded *ProvisionedThroughputExceeded TooManyFailedAttempts`},
 	{is: Concurrency, code: `PendingSnapshotLimitExceeded ReportGenerationLimitExceeded
 		AutomationExecutionLimitExceeded ConnectionLimitExceeded ActivityWorkerLimitExceeded`},

@@ -31,11 +31,11 @@ var (
 )
 
 var awsFormats = []format{
-	{"operation error ", v2Call, readV2},
-	{" error ", v2Reply, readV2},
-	{v1Mark, v1Status, readV1},
-	{" when calling the ", cliHead, readCLI},
-	{"(Service: ", javaTail, readJava},
+	{fromAWS, "operation error ", v2Call, readV2},
+	{fromAWS, " error ", v2Reply, readV2},
+	{fromAWS, v1Mark, v1Status, readV1},
+	{fromAWS, " when calling the ", cliHead, readCLI},
+	{fromAWS, "(Service: ", javaTail, readJava},
 }
 
 // readV2 reads an error of aws-sdk-go-v2, or the end of one.
@@ -66,6 +66,10 @@ func readV2(t text, m []int) Verdict {
 		c.Message = messageAt(rest, reply[1])
 	} else if code, end := findCode(rest, m[1]-start, false); code != "" {
 		c.Code, c.Message = code, messageAt(rest, end)
+	}
+	if strings.HasSuffix(t.flat[:start], noIMDSRole) {
+		c.nested = true
+		return c.verdictOr(t.flat[start-len(noIMDSRole):])
 	}
 	return c.verdictOr(rest.flat)
 }

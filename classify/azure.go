@@ -11,6 +11,14 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 )
 
+// Azure is the [Classifier] for the errors of azcore and azidentity, typed or
+// flattened to text, and for the text of autorest and hashicorp/go-azure-sdk.
+// For other errors it returns the zero Verdict. Unlike [Of], it pays no
+// attention to attached verdicts.
+//
+// The response body is read in place, and is left for the caller as it was.
+func Azure(err error) Verdict { return read(err, fromAzure) }
+
 // AzureReply returns the verdict on an answer from Azure. It is the zero
 // Verdict if r has no code, no status of 300 or more, and no body that reports
 // an error or a failed operation.

@@ -43,7 +43,7 @@ var azureCodes = []rule{
 		AADSTS90033 AADSTS90024 AADSTS90012 AADSTS90006 AADSTS50000 AADSTS50087 AADSTS90090 AADSTS90091`},
 	{is: Busy, code: `RetryWith DeploymentActive* ObjectIsBeingRecovered OperationInterrupted
 		CanceledAndSuperseded* *BeingUpdated ServiceLocked *InTransition* LeaseIsBreaking* SystemInUse
-		ConflictingConcurrentWriteNotAllowed OperationPreempted SharingViolation`},
+		ConflictingConcurrentWriteNotAllowed SharingViolation`},
 	{is: Propagation, code: `PrincipalNotFound ServicePrincipalNotFound`},
 	{is: Dependency, code: `ReferencedResourceNotProvisioned NicReservedForAnotherVm *BeingDetached
 		*BeingRehydrated *CannotBeDeleted CannotDeleteResource PendingCopyOperation StorageAccountIsNotProvisioned
@@ -63,7 +63,7 @@ var azureCodes = []rule{
 		NameUnknown ManifestUnknown`},
 	{is: AlreadyExists, code: `ObjectIsDeletedButRecoverable StorageAccountInAnotherResourceGroup
 		InvalidResourceLocation InvalidResourceGroupLocation FlagMustBeSetForRestore *SoftDeleted*`},
-	{is: Precondition, code: `ScopeLocked Lease* BlobArchived BlobImmutable* SnapshotsPresent
+	{is: Precondition, code: `ScopeLocked OperationPreempted Lease* BlobArchived BlobImmutable* SnapshotsPresent
 		UpdateConditionNotSatisfied BlobOverwritten *IsDisconnected`},
 	{is: TooLarge, code: `BlockCountExceedsLimit ContentLengthLargerThanTierLimit TooManyProperties
 		ContextLengthExceeded`},

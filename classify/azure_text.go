@@ -38,20 +38,24 @@ var (
 	// Code: BadRequest, Message: …, from the classic SDK and, on two lines, the Azure CLI.
 	plainFault = regexp.MustCompile(`\bCode: ([A-Z]\w*),? Message: `)
 
+	// AADSTS700016: message, as Entra ID describes an error.
+	entraFault = regexp.MustCompile(`(?:^|[ "'])(AADSTS\d+): `)
+
 	// {"status":"Failed","error":{"code":"…"}}, whose status is always missing.
 	jsonFault = regexp.MustCompile(`()\{ ?(?:"\w+": ?"[^"]*", ?)*"(?:[Ee]rror|odata\.error)": ?\{ ?"(?:[Cc]ode|[Mm]essage)": ?"`)
 )
 
 var azureFormats = []format{
-	{"Credential", credentialHead, readCredential},
-	{"RESPONSE ", azcoreHead, readAzcoreAt},
-	{"ERROR CODE: ", azcoreHead, readAzcoreAt},
-	{"StatusCode=", autorestHead, readAutorest},
-	{"unexpected status ", hashiCorpHead, readHashiCorp},
-	{"RawError: ", cloudProviderHead, readCloudProvider},
-	{"Code", quotedFault, readFault},
-	{" Message: ", plainFault, readPlainFault},
-	{`rror"`, jsonFault, readFault},
+	{fromAzure, "Credential", credentialHead, readCredential},
+	{fromAzure, "RESPONSE ", azcoreHead, readAzcoreAt},
+	{fromAzure, "ERROR CODE: ", azcoreHead, readAzcoreAt},
+	{fromAzure, "StatusCode=", autorestHead, readAutorest},
+	{fromAzure, "unexpected status ", hashiCorpHead, readHashiCorp},
+	{fromAzure, "RawError: ", cloudProviderHead, readCloudProvider},
+	{fromAzure, "Code", quotedFault, readFault},
+	{fromAzure, " Message: ", plainFault, readPlainFault},
+	{fromAzure, `rror"`, jsonFault, readFault},
+	{fromAzure, "AADSTS", entraFault, readEntraFault},
 }
 
 // readAzcore recovers the reply from the text of an azcore.ResponseError.
@@ -131,9 +135,13 @@ func readFault(t text, m []int) Verdict {
 func readPlainFault(t text, m []int) Verdict {
 	v := readAzureTail(t, m[0], m[1], Reply{Code: t.group(m, 1), Message: t.flat[m[1]:]})
 	if v.Reason == Unknown {
-		return readLines(t)
+		return readLines(t, anywhere)
 	}
 	return v
+}
+
+func readEntraFault(t text, m []int) Verdict {
+	return azureVerdict(Reply{Code: t.group(m, 1), Message: t.flat[m[1]:]}, faults{})
 }
 
 func readCloudProvider(t text, m []int) Verdict {

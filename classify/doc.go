@@ -19,7 +19,7 @@
 // [Of] knows the errors of aws-sdk-go-v2, aws-sdk-go, azcore and azidentity;
 // those of contexts, the network and the operating system; and the text of
 // Kubernetes, etcd and gRPC errors. Anything else is [Unknown], which is
-// Terminal.
+// Terminal. [AWS] and [Azure] each judge one cloud alone.
 //
 // An error need not have kept its type. Of gives the same reason after
 //

@@ -21,6 +21,9 @@ func TestMarkKeepsAllButTheReason(t *testing.T) {
 		t.Error("the chain is broken")
 	}
 	wantVerdict(t, err, "Retryable/propagation, retry after 1.5s (InvalidGroup.NotFound, HTTP 400)")
+	if got := classify.AWS(err).Reason; got != classify.NotFound {
+		t.Errorf("AWS gave %v, want its own opinion", got)
+	}
 }
 
 func TestMarkWithNothingToDo(t *testing.T) {

@@ -14,8 +14,7 @@ import "reflect"
 // types of both SDKs and of the standard library, and last the error's text.
 // Of joined errors, the first that is recognised decides.
 //
-// Of does not change err, so many goroutines may classify the same one. An Azure
-// response's body is read in place, and is left for the caller as it was.
+// Of does not change err, so many goroutines may classify the same one.
 func Of(err error) Verdict {
 	if err == nil {
 		return Verdict{}
@@ -23,13 +22,33 @@ func Of(err error) Verdict {
 	if v := new(walk).attached(err); v.Reason != 0 {
 		return v
 	}
-	var w walk
-	v := w.chain(err, clues{})
-	if v.Reason == 0 && w.forked && w.links <= maxLinks {
-		v = readText(textOf(err)) // the words around the members
-	}
+	v := read(err, anywhere)
 	if v.Reason == 0 {
 		v.Reason = Unknown
+	}
+	return v
+}
+
+// An origin is a set of places that an error may come from.
+type origin uint8
+
+const (
+	fromAWS origin = 1 << iota
+	fromAzure
+	fromElsewhere
+	anywhere = fromAWS | fromAzure | fromElsewhere
+)
+
+// read returns the verdict on the first error in err's tree that has one of
+// the wanted origins, or the zero Verdict.
+func read(err error, want origin) Verdict {
+	if err == nil {
+		return Verdict{}
+	}
+	w := walk{want: want}
+	v := w.chain(err, clues{})
+	if v.Reason == 0 && w.forked && !w.typed && w.links <= maxLinks {
+		v = readText(textOf(err), want) // the words around the members
 	}
 	return v
 }
@@ -38,8 +57,10 @@ func Of(err error) Verdict {
 // replaces because that allocates, follows a cycle for ever, and finds the
 // outermost operation where the innermost failed.
 type walk struct {
+	want   origin
 	links  int  // errors visited
 	forked bool // one of them was a join
+	typed  bool // one of them was known by its type
 }
 
 // visit counts err, and reports whether the walk may look at it.
@@ -84,7 +105,7 @@ func (w *walk) chain(head error, c clues) Verdict {
 	defer ignorePanic()
 	for err := head; w.visit(err); {
 		if v := azureError(err); v.Reason != 0 {
-			return v
+			return w.found(v, fromAzure)
 		}
 		if c.aws.note(err); c.aws.Code != "" {
 			break
@@ -98,15 +119,19 @@ func (w *walk) chain(head error, c clues) Verdict {
 	}
 
 	if v := c.aws.verdict(); v.Reason != 0 {
-		return v
+		return w.found(v, fromAWS)
 	}
 	// From here on no service has refused anything. The error may still be
 	// that of an AWS call, which could not be signed, sent or read.
+	from, want := fromElsewhere, w.want
+	if c.aws.Service != "" && want&fromAWS != 0 {
+		from, want = fromAWS, anywhere
+	}
 	v := c.system
 	// The text of a cycle has no end. That of a failed search for credentials
 	// says more than the timeout that ended it.
 	if (v.Reason == 0 || c.aws.nested) && w.links <= maxLinks {
-		if told := readText(textOf(head)); told.Reason != 0 {
+		if told := readText(textOf(head), want); told.Reason != 0 {
 			return told
 		}
 	}
@@ -117,7 +142,7 @@ func (w *walk) chain(head error, c clues) Verdict {
 		return Verdict{}
 	}
 	v.Status = c.aws.Status
-	return v
+	return w.found(v, from)
 }
 
 // join returns the verdict on the first member that has one.
@@ -129,6 +154,15 @@ func (w *walk) join(members []error, c clues) Verdict {
 		}
 	}
 	return Verdict{}
+}
+
+// found returns v if its origin is wanted.
+func (w *walk) found(v Verdict, from origin) Verdict {
+	w.typed = true
+	if w.want&from == 0 {
+		return Verdict{}
+	}
+	return v
 }
 
 // unwrap returns the many errors that err joins, or the one that it wraps.

@@ -32,8 +32,10 @@ func wantVerdict(t *testing.T, err error, want string) {
 }
 
 func TestNilAndUnknown(t *testing.T) {
-	if got := classify.Of(nil); got != (classify.Verdict{}) {
-		t.Errorf("nil gave %v", got)
+	for _, c := range []classify.Classifier{classify.Of, classify.AWS, classify.Azure} {
+		if got := c(nil); got != (classify.Verdict{}) {
+			t.Errorf("nil gave %v", got)
+		}
 	}
 	wantVerdict(t, errors.New("unit not found"), "Terminal/unknown")
 	wantVerdict(t, errors.New(""), "Terminal/unknown")
@@ -64,6 +66,31 @@ func TestAttachedVerdicts(t *testing.T) {
 	}
 }
 
+func TestEachCloudAlone(t *testing.T) {
+	aws := awsErr("EC2", "DeleteVpc", 503, "RequestLimitExceeded", "Request limit exceeded.")
+	azure := azureErr("GET", "https://arm.example.test/x", 404, nil, `{"error":{"code":"ResourceNotFound"}}`)
+	reset := &net.OpError{Op: "read", Net: "tcp", Err: syscall.ECONNRESET}
+	for _, tt := range []struct {
+		err        error
+		aws, azure classify.Reason
+	}{
+		{aws, classify.Rate, 0},
+		{azure, 0, classify.NotFound},
+		{errors.Join(aws, azure), classify.Rate, classify.NotFound},
+		{errors.Join(reset, azure, aws), classify.Rate, classify.NotFound},
+		{awsCall("EC2", "DeleteVpc", reset), classify.Network, 0},
+		{reset, 0, 0},
+		{context.Canceled, 0, 0},
+		{classify.Mark(io.EOF, classify.Busy), 0, 0},
+	} {
+		for _, err := range []error{tt.err, flatten(tt.err)} {
+			if aws, azure := classify.AWS(err), classify.Azure(err); aws.Reason != tt.aws || azure.Reason != tt.azure {
+				t.Errorf("%q: AWS gave %v and Azure %v, want %v and %v", err, aws, azure, tt.aws, tt.azure)
+			}
+		}
+	}
+}
+
 func TestFirstRecognisedMemberDecides(t *testing.T) {
 	members := []error{
 		errors.New("no idea"),
@@ -79,7 +106,7 @@ func TestFirstRecognisedMemberDecides(t *testing.T) {
 	}
 	common := len(members)
 	for _, s := range loadSamples(t) {
-		if s.Text == "" {
+		if s.Text == "" && s.Reason != classify.Unknown { // a reply decides even if no rule knows it
 			members = append(members, s.err())
 		}
 	}
@@ -154,6 +181,8 @@ func TestBrokenErrors(t *testing.T) {
 		&url.Error{},
 		judged{},
 	} {
+		classify.AWS(err)
+		classify.Azure(err)
 		if got := classify.Of(err); got.Reason != classify.Unknown {
 			t.Errorf("%d: %T gave %v", i, err, got)
 		}

@@ -179,10 +179,12 @@ func TestSamples(t *testing.T) {
 
 		switch {
 		case s.Method != "":
+			check("Azure", classify.Azure(err))
 			check("reply", classify.AzureReply(classify.Reply{
 				Method: s.Method, URL: s.URL, Status: s.Status, Header: s.header(), Body: []byte(s.Body),
 			}))
 		case s.Text == "":
+			check("AWS", classify.AWS(err))
 			check("reply", classify.AWSReply(classify.Reply{
 				Service: s.Service, Operation: s.Operation, Status: s.Status, Code: s.Code, Message: s.Message,
 			}))

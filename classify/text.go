@@ -37,6 +37,7 @@ func (t text) lineEnd(i int) int {
 
 // A format is one way in which a client library prints its errors.
 type format struct {
+	from origin
 	// mark is text that every such error holds, to spare the others the pattern.
 	mark string
 	// pattern matches a part of the error that no resource name imitates.
@@ -65,25 +66,27 @@ func (t text) group(m []int, n int) string {
 var formats = slices.Concat(awsFormats, azureFormats)
 
 // readText returns the verdict on a flattened error, or the zero Verdict.
-func readText(s string) Verdict {
+func readText(s string, want origin) Verdict {
 	t := newText(s)
-	v := readErrors(t)
-	if tag := findTag(t.flat); tag.Reason != 0 {
-		tag.Code, tag.Status, tag.RetryAfter = v.Code, v.Status, cmp.Or(tag.RetryAfter, v.RetryAfter)
-		return tag
+	v := readErrors(t, want)
+	if want == anywhere {
+		if tag := findTag(t.flat); tag.Reason != 0 {
+			tag.Code, tag.Status, tag.RetryAfter = v.Code, v.Status, cmp.Or(tag.RetryAfter, v.RetryAfter)
+			return tag
+		}
 	}
 	return v
 }
 
 // readErrors returns the verdict on the first error in t that it recognises.
 // Joined errors are printed on lines of their own.
-func readErrors(t text) Verdict {
+func readErrors(t text, want origin) Verdict {
 	// A bound on the SDK errors passed over keeps the time linear.
 	const maxSkipped = 16
 	for range maxSkipped {
 		f, m := firstFormat(t)
 		if f == nil {
-			return readLines(t)
+			return readLines(t, want)
 		}
 		// The lines above are other errors, except for the one that
 		// aws-sdk-go puts above its status.
@@ -91,12 +94,14 @@ func readErrors(t text) Verdict {
 		if above > 0 && m[0] == above && f.mark == v1Mark {
 			above = t.lineStart(above - 1)
 		}
-		if v := readLines(t.slice(0, above)); v.Reason != 0 {
+		if v := readLines(t.slice(0, above), want); v.Reason != 0 {
 			return v
 		}
 		end := nextError(t, m[1])
-		if v := f.read(t.slice(0, end), m); v.Reason != 0 {
-			return v
+		if f.from&want != 0 {
+			if v := f.read(t.slice(0, end), m); v.Reason != 0 {
+				return v
+			}
 		}
 		t = t.slice(end, len(t.flat))
 	}
@@ -129,33 +134,56 @@ func nextError(t text, i int) int {
 }
 
 // readLines returns the verdict on text that is in none of the formats.
-func readLines(t text) Verdict {
+func readLines(t text, want origin) Verdict {
 	// A bound on the lines read one by one keeps a long log cheap.
 	const maxLines = 256
 	for start, n := 0, 0; start < len(t.flat) && n < maxLines; n++ {
 		end := t.lineEnd(start)
-		if v := readLine(t.slice(start, end)); v.Reason != 0 || end-start == len(t.flat) {
+		if v := readLine(t.slice(start, end), want); v.Reason != 0 || end-start == len(t.flat) {
 			return v
 		}
 		start = end + 1
 	}
-	return readLine(t) // a phrase may be wrapped
+	return readLine(t, want) // a phrase may be wrapped
 }
 
-func readLine(t text) Verdict {
-	if v := readBareCode(t); v.Reason != 0 {
-		return v
+func readLine(t text, want origin) Verdict {
+	if want&fromAWS != 0 {
+		if v := readBareCode(t); v.Reason != 0 {
+			return v
+		}
 	}
 	if v := readSystem(t.flat); v.Reason != 0 {
+		if want&fromElsewhere == 0 {
+			return Verdict{}
+		}
 		return v
 	}
-	return readStrayCode(t)
+	if want&fromAWS != 0 {
+		return readStrayCode(t)
+	}
+	return Verdict{}
 }
 
 // readSystem returns the verdict on the words of an error that no cloud sent.
 func readSystem(s string) Verdict {
 	r := systemRules.match(facts{}, appendWords(nil, s))
+	if r.reason == 0 {
+		r = readWaiter(s)
+	}
 	return Verdict{Reason: r.reason, Rule: r.rule}
+}
+
+// readWaiter reads what Terraform prints when a resource that it polls fails:
+// unexpected state 'FAILED', wanted target 'ACTIVE'. last error: …
+// What follows is the service's own account, a message without a code.
+func readWaiter(s string) ruling {
+	before, rest, _ := strings.Cut(s, "', wanted target '")
+	_, message, ok := strings.Cut(rest, "'. last error: ")
+	if !ok {
+		return ruling{}
+	}
+	return awsRules.judge(facts{action: statedAction(before)}, message)
 }
 
 // statedAction tells what a request did from the words before its error, as in
