@@ -1,9 +1,48 @@
 package fleettest_test
 
 import (
+	"context"
+	"errors"
 	"testing"
+	"time"
 
+	"github.com/google/go-cmp/cmp"
+
+	"github.com/cloudretry/cloudretry/fleet"
 	"github.com/cloudretry/cloudretry/internal/fleettest"
 )
 
 func TestMemoryKeepsTheContract(t *testing.T) { fleettest.Check(t, new(fleettest.Memory)) }
+
+func TestMemoryFailsAsItIsTold(t *testing.T) {
+	m := new(fleettest.Memory)
+	for fault, want := range map[fleettest.Fault]error{fleettest.Dead: fleettest.ErrDead, fleettest.Frozen: context.DeadlineExceeded} {
+		m.Set(fault)
+		ctx, cancel := context.WithTimeout(t.Context(), time.Millisecond)
+		_, err := m.Exchange(ctx, fleet.Request{})
+		if cancel(); !errors.Is(err, want) {
+			t.Errorf("got %v, want %v", err, want)
+		}
+	}
+	if m.Exchanges() != 2 || len(m.Keys()) != 0 {
+		t.Errorf("%d exchanges left the keys %q, want 2 and none", m.Exchanges(), m.Keys())
+	}
+}
+
+func TestMemoryCanBeDamaged(t *testing.T) {
+	m := new(fleettest.Memory)
+	look := func(want fleet.Reply) {
+		t.Helper()
+		got, err := m.Exchange(t.Context(), fleet.Request{Key: "key", Burst: 1})
+		if diff := cmp.Diff(want, fleet.Reply{Note: got.Note, Level: got.Level}); err != nil || diff != "" {
+			t.Errorf("error %v, reply (-want +got):\n%s", err, diff)
+		}
+	}
+	look(fleet.Reply{})
+	m.SetLevels(-5)
+	look(fleet.Reply{Level: -5})
+	m.Scribble("key", "junk")
+	look(fleet.Reply{Note: "junk"})
+	m.Empty()
+	look(fleet.Reply{})
+}

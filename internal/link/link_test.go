@@ -94,3 +94,20 @@ func TestStoresThatCannotBeComparedAreDifferent(t *testing.T) {
 		t.Error("want a link to be the same only as itself")
 	}
 }
+
+func TestTheFleetIsCountedOnceItsMembersHaveMet(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		store := new(fleettest.Memory)
+		first, second := linkTo(t, store), linkTo(t, store)
+		if use(first, "key", time.Millisecond); first.Counted() {
+			t.Error("the first to come took itself for the whole fleet")
+		}
+		use(second, "key", time.Second)
+		if use(first, "key", time.Millisecond); !first.Counted() || first.Members() != 2 {
+			t.Errorf("counted: %v, with %d members; want 2", first.Counted(), first.Members())
+		}
+		if use(first, "key", 3*fleet.MemberFor); first.Members() != 1 {
+			t.Errorf("%d members long after one of two has left", first.Members())
+		}
+	})
+}
