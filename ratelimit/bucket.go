@@ -22,21 +22,24 @@ const (
 // window and perhaps a guess hold it, out of mere caution. Throttles give it a
 // learner, which paces it until that fades. The Limiter's lock guards it.
 type bucket struct {
-	queue        queue
+	// What a calm request touches comes first, to span few cache lines.
 	waiting      int
 	inFlight     int
 	tokens       *rate.Limiter // nil while there is no pace
-	learner      *learner      // nil while open
-	closed       time.Time     // until when a pause or a throttle stops it, or zero
-	failingSince time.Time     // the first throttle since the last acceptance
 	suspicion    float64
+	failingSince time.Time // the first throttle since the last acceptance
 	noise        noise
 	window       window
-	latency      latency
-	pause        pause
-	gauge        gauge
-	shared       *sharedBucket // nil without a store
 
+	queue   queue
+	learner *learner  // nil while open
+	closed  time.Time // until when a pause or a throttle stops it, or zero
+	latency latency
+	pause   pause
+	gauge   gauge
+	shared  *sharedBucket // nil without a store
+
+	failures    int // the throttles since failingSince
 	throttledAt time.Time
 	pressedAt   time.Time // until when it last held a request back
 

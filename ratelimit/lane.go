@@ -14,6 +14,7 @@ const timeEvery = 16
 // caps and buckets, so the keys that share one take turns at it.
 type lane struct {
 	key      Key
+	next     *lane     // in its chain of the index
 	buckets  []*bucket // narrowest first
 	caps     []*hardCap
 	shared   *sharedLane // nil without a store

@@ -23,7 +23,7 @@ type Limiter struct {
 
 	mu      sync.Mutex // guards the fields below, and all that they point to
 	link    *link.Link // nil without a store
-	lanes   map[Key]*lane
+	lanes   index
 	latest  *lane // the last one looked up
 	buckets map[Key]*bucket
 	sweep   list.List // of *lane, in the order in which eviction looks at them
@@ -36,7 +36,7 @@ func New(opts ...Option) (*Limiter, error) {
 		maxQueue: defaultMaxQueue,
 		maxKeys:  defaultMaxKeys,
 		born:     time.Now(),
-		lanes:    make(map[Key]*lane),
+		lanes:    newIndex(),
 		buckets:  make(map[Key]*bucket),
 	}
 	for _, opt := range opts {

@@ -243,7 +243,9 @@ func TestEvictionForgetsOnlyWhatIsSafe(t *testing.T) {
 		finish(allowed(l, capped), accepted)
 
 		_, err := l.Allow(key)
-		refusal(t, err, ratelimit.Overloaded)
+		if got := refusal(t, err, ratelimit.Overloaded).Key; got != key {
+			t.Errorf("the refusal names %v", got)
+		}
 		if len(allowed(l, capped))+len(allowed(l, paused)) != 0 {
 			t.Error("a cap or a pause was forgotten")
 		}

@@ -45,7 +45,7 @@ func WithStore(store fleet.Store) Option {
 		switch {
 		case l.link != nil && !l.link.SameStore(to):
 			return errors.New("WithStore: the limiter has another store")
-		case l.link == nil && len(l.lanes) > 0:
+		case l.link == nil && l.lanes.len > 0:
 			return errors.New("WithStore: the limiter is in use already")
 		}
 		l.link = cmp.Or(l.link, to)

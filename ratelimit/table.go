@@ -27,14 +27,14 @@ func (l *Limiter) laneLocked(key *Key, buckets []Bucket) (*lane, error) {
 	if ln := l.latest; ln != nil && ln.key == *key {
 		return ln, nil
 	}
-	if l.latest = l.lanes[*key]; l.latest != nil {
+	if l.latest = l.lanes.find(key); l.latest != nil {
 		return l.latest, nil
 	}
 	return l.addLaneLocked(*key, buckets, l.nowLocked())
 }
 
 func (l *Limiter) addLaneLocked(key Key, buckets []Bucket, now time.Time) (*lane, error) {
-	if l.evictLocked(now); len(l.lanes) >= l.maxKeys {
+	if l.evictLocked(now); l.lanes.len >= l.maxKeys {
 		return nil, refuse(key, Overloaded, time.Second)
 	}
 	if len(buckets) == 0 {
@@ -71,7 +71,7 @@ func (l *Limiter) addLaneLocked(key Key, buckets []Bucket, now time.Time) (*lane
 	if l.link != nil {
 		l.shareLocked(ln)
 	}
-	l.lanes[key] = ln
+	l.lanes.add(ln)
 	l.sweep.PushBack(ln)
 	return ln, nil
 }
@@ -107,7 +107,7 @@ func (l *Limiter) checkLocked(buckets []Bucket) error {
 // more if it can.
 func (l *Limiter) evictLocked(now time.Time) {
 	for i := range min(l.sweep.Len(), sweepLimit) {
-		full := len(l.lanes) >= l.maxKeys
+		full := l.lanes.len >= l.maxKeys
 		if !full && i >= sweepStep {
 			return
 		}
@@ -134,7 +134,7 @@ func (l *Limiter) forgettableLocked(ln *lane, now time.Time) bool {
 }
 
 func (l *Limiter) dropLocked(ln *lane) {
-	delete(l.lanes, ln.key)
+	l.lanes.remove(ln)
 	l.latest = nil
 	for _, b := range ln.buckets {
 		if b.lanes--; b.lanes == 0 {

@@ -11,6 +11,9 @@ const (
 	// blockedAfter is how long every request must be throttled before waiters are
 	// refused. It outlasts a limit that refills by the minute.
 	blockedAfter = 2 * time.Minute
+	// blockedStreak is how many throttles that must be, for a waiter that is alone.
+	// It holds nobody up, so its own count of attempts may as well end it.
+	blockedStreak = 16
 	// freshAfter is how long a bucket must have gone without a throttle for the next
 	// to count against its parent. One hot table is no news, however often it says so.
 	freshAfter = 10 * time.Second
@@ -57,8 +60,9 @@ func (b *bucket) suspect() bool {
 func (b *bucket) throttle(sent, now time.Time, hint time.Duration, certain bool) {
 	b.throttledAt = now
 	if b.failingSince.IsZero() {
-		b.failingSince = now
+		b.failingSince, b.failures = now, 0
 	}
+	b.failures++
 	if hint > 0 {
 		b.pause.hint(hint, false, now)
 	}
@@ -117,5 +121,8 @@ func (b *bucket) firstWave(now time.Time) wave {
 // blocked reports whether the provider has long taken nothing, and not said when
 // it will.
 func (b *bucket) blocked(now time.Time) bool {
-	return !b.failingSince.IsZero() && now.Sub(b.failingSince) > blockedAfter && now.Sub(b.pause.until) > blockedAfter
+	if b.failingSince.IsZero() || b.waiting == 1 && b.failures < blockedStreak {
+		return false
+	}
+	return now.Sub(b.failingSince) > blockedAfter && now.Sub(b.pause.until) > blockedAfter
 }

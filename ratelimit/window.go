@@ -24,11 +24,11 @@ const (
 // A window bounds the requests in flight until the first throttle shows a rate.
 // Without it, every goroutine would have sent before that throttle came back.
 type window struct {
+	span     span // since the present busy spell began
 	size     float64
 	first    float64   // what it starts at: firstWindow, or this process's part of that
 	activeAt time.Time // the last admission or reply
 	fullAt   time.Time
-	span     span // since the present busy spell began
 }
 
 func newWindow(now time.Time) window {

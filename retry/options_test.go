@@ -66,7 +66,7 @@ func TestMissingArgumentsAreErrors(t *testing.T) {
 	var noContext context.Context
 	for _, unmade := range []*retry.Retrier{nil, {}} {
 		wantNamed(t, unmade.Do(ctx, succeed), "New")
-		if diff := cmp.Diff(retry.Snapshot{}, unmade.Snapshot()); diff != "" {
+		if diff := cmp.Diff(retry.State{}, unmade.Snapshot()); diff != "" {
 			t.Errorf("snapshot (-want +got):\n%s", diff)
 		}
 	}

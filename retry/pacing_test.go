@@ -2,12 +2,14 @@ package retry_test
 
 import (
 	"context"
+	"errors"
 	"sync"
 	"sync/atomic"
 	"testing"
 	"testing/synctest"
 	"time"
 
+	"github.com/cloudretry/cloudretry/classify"
 	"github.com/cloudretry/cloudretry/retry"
 )
 
@@ -41,4 +43,21 @@ func TestAChangeOfRateReachesCallsThatAreAlreadyQueued(t *testing.T) {
 		atTheOldRate := time.Duration(calls-sent) * time.Second / limit
 		wantWithin(t, "the time to drain the queue afterwards", time.Since(start)-spell, 0, atTheOldRate/2)
 	})
+}
+
+func TestALoneThrottledCallGetsAllItsAttempts(t *testing.T) {
+	for range 20 {
+		synctest.Test(t, func(t *testing.T) {
+			r, err := retry.New()
+			if err != nil {
+				t.Fatal(err)
+			}
+			err = r.Do(t.Context(), func(context.Context) error {
+				return classify.Mark(errors.New("slow down"), classify.Rate)
+			})
+			if outcome, _ := retry.OutcomeOf(err); outcome.Stop != retry.StopAttempts || outcome.Attempts != 13 {
+				t.Errorf("got %+v, want all 13 attempts", outcome)
+			}
+		})
+	}
 }

@@ -82,8 +82,8 @@ var (
 	errNoOperation = errors.New("retry: nil operation")
 )
 
-// A Snapshot is the state of a Retrier's limiter and budget at one moment.
-type Snapshot struct {
+// A State describes a Retrier's limiter and budget at one moment.
+type State struct {
 	// Buckets holds each bucket's rate and queue, sorted by key.
 	Buckets []ratelimit.State
 	// Budget holds the retries that are left.
@@ -91,8 +91,8 @@ type Snapshot struct {
 }
 
 // Snapshot returns the present state, for a debug page or a gauge.
-func (r *Retrier) Snapshot() Snapshot {
-	var s Snapshot
+func (r *Retrier) Snapshot() State {
+	var s State
 	if r == nil || r.config == nil {
 		return s
 	}

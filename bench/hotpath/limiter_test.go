@@ -23,28 +23,36 @@ func newLimiter(b *testing.B, opts ...ratelimit.Option) *ratelimit.Limiter {
 	return l
 }
 
-// BenchmarkKeys admits and ends one request, sweeping over the keys.
+// BenchmarkKeys admits and ends one request, sweeping over the keys. Open keys
+// have no pace; guessed ones have a documented limit, which they never reach.
 func BenchmarkKeys(b *testing.B) {
-	for _, n := range []int{1, 100, 50_000} {
-		b.Run(fmt.Sprint(n), func(b *testing.B) {
-			l, ctx := newLimiter(b), b.Context()
-			keys := make([]ratelimit.Key, n)
-			pass := func(key ratelimit.Key) {
-				ticket, err := l.Wait(ctx, key)
-				if err != nil {
-					b.Fatal(err)
-				}
-				ticket.Done(accepted)
-			}
-			for i := range keys {
-				keys[i] = ratelimit.Key{Service: "EC2", Scope: "eu-west-1", Operation: "Action" + strconv.Itoa(i)}
-				pass(keys[i])
-			}
-			b.ReportAllocs()
-			for i := 0; b.Loop(); i++ {
-				pass(keys[i%n])
-			}
-		})
+	for _, kind := range []struct {
+		name  string
+		guess ratelimit.Limit
+	}{{name: "open"}, {"guessed", ratelimit.Limit{Rate: roomy, Burst: roomy}}} {
+		for _, n := range []int{100, 50_000} {
+			b.Run(fmt.Sprint(kind.name, "/", n), func(b *testing.B) { sweep(b, n, kind.guess) })
+		}
+	}
+}
+
+func sweep(b *testing.B, n int, guess ratelimit.Limit) {
+	l, ctx := newLimiter(b), b.Context()
+	keys := make([]ratelimit.Key, n)
+	pass := func(key ratelimit.Key) {
+		ticket, err := l.Wait(ctx, key, ratelimit.Bucket{Key: key, Guess: guess})
+		if err != nil {
+			b.Fatal(err)
+		}
+		ticket.Done(accepted)
+	}
+	for i := range keys {
+		keys[i] = ratelimit.Key{Service: "EC2", Scope: "eu-west-1", Operation: "Action" + strconv.Itoa(i)}
+		pass(keys[i])
+	}
+	b.ReportAllocs()
+	for i := 0; b.Loop(); i++ {
+		pass(keys[i%n])
 	}
 }
 
