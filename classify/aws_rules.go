@@ -68,7 +68,7 @@ var awsCodes = []rule{
 	{is: Busy, code: `ResourceContention OperationAborted TransactionConflict TransactionInProgress
 		ReplicatedWriteConflict ConditionalRequestConflict EntityTemporarilyUnmodifiable PolicyChangesInProgress
 		RetryableConflict OccConflict ConflictingResourceUpdate ConflictPolicyUpdate IntegrationConflictOperation`},
-	{is: Propagation, code: `ResourcePropagationDelay WAFUnavailableEntity InvalidSmsRoleTrustRelationship
+	{is: Propagation, code: `WAFUnavailableEntity InvalidSmsRoleTrustRelationship
 		InvalidSmsRoleAccessPolicy InsufficientDeliveryPolicy`},
 	{is: Dependency, code: `DependencyViolation DeleteConflict QueueDeletedRecently ClusterContains* VolumeInUse
 		ExistingVpcEndpointConnections WAFAssociatedItem WAFReferencedItem WAFNonEmptyEntity AssociatedInstances
@@ -102,8 +102,9 @@ var awsCodes = []rule{
 		*SubscriptionRequired Blocked AccountProblem AllAccessDisabled AccountSuspended NoCredentialProviders
 		SSOProviderInvalidToken SharedCredsLoad EC2RoleRequestError *NoAuthorization *PermissionIssue
 		Insufficient*Policy KMSKeyNotAccessible FailedResourceAccess UnableToAccess* RegionDisabled Unauthorized*
-		NoManagementAccountSLRExists DecryptionFailure EncryptionFailure`},
-	{is: NotFound, code: `InvalidPlacementGroup.Unknown InvalidAMIID.Unavailable UnknownResource *NoFound *NotFond
+		NoManagementAccountSLRExists DecryptionFailure EncryptionFailure InaccessibleStorageLocation
+		CustomerKeyHasBeenRevoked`},
+	{is: NotFound, code: `InvalidPlacementGroup.Unknown InvalidTargetArn.Unknown InvalidAMIID.Unavailable UnknownResource *NoFound *NotFond
 		*Notfound Gateway.NotAttached PolicyNotAttached ResourceNotDiscovered`},
 	{is: AlreadyExists, code: `ConflictingDomainExists MountTargetConflict DataAlreadyAccepted`},
 	{is: Precondition, code: `ConditionalCheckFailed WAFStaleData InvalidIfMatchVersion InvalidSequenceToken
@@ -111,7 +112,7 @@ var awsCodes = []rule{
 		InvalidStateTransition* InvalidChangeSetStatus *NotDisabled KMSDisabled KMS.Disabled Disabled
 		ServiceNotActive ExpiredIterator CreatedButModified TransactionCanceled *OptimisticLock Conflict
 		ResourceConflict ConditionCheckFailure *NotRunning KmsKeyDisabled EndpointDisabled
-		PlatformApplicationDisabled`},
+		PlatformApplicationDisabled InvalidAddress.Locked IdempotentInstanceTerminated ScheduledInstanceSlotNotOpen`},
 	{is: TooLarge, code: `TooManyEntriesInBatchRequest TooManyParts FilterLimitExceeded MaxMessageLengthExceeded
 		BatchModifyClusterSnapshotsLimitExceeded ClientVpnTerminateConnectionsLimitExceeded
 		HierarchyLevelLimitExceeded RequestResourceCountExceeded ResourceCountExceeded`},
@@ -119,7 +120,7 @@ var awsCodes = []rule{
 	{is: Invalid, code: `DryRunOperation IdempotentParameterMismatch Client DirectConnectClient
 		InsufficientCapabilities LimitPriceExceeded Invalid*.Conflict *CidrConflict AsnConflict ConflictingTypes
 		ClientTokenConflict PermanentRedirect ModelError InvalidInstanceCreditSpecification.*
-		InvalidVolumeID.Duplicate DuplicateSubnetsInSameZone PaginationTokenExpired TagPolicyViolation
+		InvalidVolumeID.Duplicate *.DuplicateAz DuplicateSubnetsInSameZone PaginationTokenExpired TagPolicyViolation
 		TaskTimedOut StatementTimeout SessionTimeout`},
 }
 
@@ -127,22 +128,22 @@ var awsCodes = []rule{
 var awsMessages = []rule{
 	// IAM takes seconds to reach other services, which meanwhile call a new role
 	// or profile invalid. One that is really missing fails alike, after the retries.
-	{is: Propagation, was: refused, says: `invalid iam instance profile | invalid iaminstanceprofile
-		| invalid instanceprofile | has no associated iam roles | invalid principal | cannot be assumed
-		| could not be assumed | unable to assume | cannot assume | can't assume | could not assume
-		| failed to assume | permission to assume | permissions to assume | assume role permissions
-		| must allow ... assume the role | not propagated | not yet propagated
+	{is: Propagation, was: refused, says: `invalid {iam instance profile,iaminstanceprofile,instanceprofile,principal}
+		| has no associated iam roles | role from instance profile | principalnotfound | not {yet,} propagated
+		| {cannot,can't,could not,couldn't,unable to,not able to,failed to} {be,} assume | {while,when,error} assuming
+		| {permission,permissions,attempting} to assume | assume role permissions | must allow ... assume the role
+		| {failed,unable} to ... assumerole | trust {relationship,policy,policies} | trustpolicy
 		| execution role does not have permissions | role arn value is invalid | allowed to use the passed role
-		| could not deliver test message | ensure the role can perform | role ... trust relationship
-		| role arn does not have required permissions | invalid for creategrant | principalnotfound
-		| unable to publish test message | unable to validate ... destination
-		| make sure you have given ... permission | must enable a service-linked role`},
+		| role {validation failed,must authorize,must delegate} | ensure the role can perform
+		| role arn does not have required permissions | invalid for creategrant | must enable a service-linked role
+		| {could not deliver,unable to publish} test message | unable to validate ... destination | access test failed
+		| make sure you have given ... permission`, unless: `trust policy ... {syntax,malformed,json}`},
 	// A service that tried the role it was given, and was refused, blames the
 	// parameter. The caller's own lack of a permission has a code for that.
-	{is: Propagation, was: anyOf(Invalid), says: `role ... not have access | role ... not have ... permission
-		| role ... is not authorized | verify ... role ... access | verify ... role ... permission
-		| ensure ... role ... access | ensure ... role ... permission | check ... role ... access
-		| check ... role ... permission | security token ... invalid ... role`,
+	{is: Propagation, was: anyOf(Invalid), says: `{role,servicerole} ... {not have,doesn't have,lacks} ... {access,permission}
+		| role ... is not authorized | {verify,ensure,check,make sure,validate} ... role ... {access,permission}
+		| {cannot,can't,could not,unable to} access ... role | role is configured correctly | role's policy must
+		| security token ... invalid ... role`,
 		unless: `user ... is not authorized | iam:passrole`},
 	{is: Propagation, was: anyOf(Auth), says: `failed to authorize instance profile`},
 
@@ -157,12 +158,13 @@ var awsMessages = []rule{
 		code: `InvalidDB*State Invalid*Cluster*State InvalidCache*State Invalid*ReplicationGroupState`},
 	{is: Dependency, was: refused, says: `there are pending | pending instance | while deployments are active
 		| being optimized | not in a valid state | while another ... being created | is a replicated function
-		| not have an associated load balancer`},
+		| not have an associated load balancer | only be modified when ... running`},
 	// Infrastructure is not active while it starts or changes. These things stay so.
 	{is: Dependency, was: anyOf(Invalid), says: `is not active | was not active | currently not active
 		| not currently active`, unless: `account | subscription | user | key | token | certificate | definition
 		| taskdefinition | service`},
-	{is: Precondition, was: refused, says: `may not be terminated | may not be stopped | while it is scaled above`},
+	{is: Precondition, was: refused, says: `may not be terminated | may not be stopped | while it is scaled above
+		| may not be modified | {cluster,service} is inactive`},
 	{is: AlreadyExists, was: refused, on: creating, says: `was not idempotent`},
 	{is: NotFound, was: refused, says: `no active ... found | unable to describe task definition`},
 	{is: Capacity, was: refused, says: `no container instances were found`},

@@ -43,28 +43,33 @@ var azureCodes = []rule{
 		AADSTS90033 AADSTS90024 AADSTS90012 AADSTS90006 AADSTS50000 AADSTS50087 AADSTS90090 AADSTS90091`},
 	{is: Busy, code: `RetryWith DeploymentActive* ObjectIsBeingRecovered OperationInterrupted
 		CanceledAndSuperseded* *BeingUpdated ServiceLocked *InTransition* LeaseIsBreaking* SystemInUse
-		ConflictingConcurrentWriteNotAllowed SharingViolation`},
+		ConflictingConcurrentWriteNotAllowed SharingViolation *BlockedOnPlatformUpdate`},
 	{is: Propagation, code: `PrincipalNotFound ServicePrincipalNotFound`},
 	{is: Dependency, code: `ReferencedResourceNotProvisioned NicReservedForAnotherVm *BeingDetached
 		*BeingRehydrated *CannotBeDeleted CannotDeleteResource PendingCopyOperation StorageAccountIsNotProvisioned
-		AccountProvisioningStateInvalid ClusterMoratoriumInEffect *InDeletingState`},
+		AccountProvisioningStateInvalid ClusterMoratoriumInEffect *InDeletingState *InUpdatingState
+		*InCreatingState *InProvisioningState`},
 
 	{is: Rate, code: `ServerBusy TooManyRequests AADSTS90055 AADSTS50196 ActivityLimitReached`},
+	{is: Concurrency, code: `DatabaseCopyLimitPerReplicaReached`},
+	{is: Quota, code: `ElasticPoolOverFileSpace`},
 
-	{is: Capacity, code: `*AllocationFail* Overconstrained* InsufficientSubnetSize *CapacityHeavyUsage*
+	{is: Capacity, code: `*AllocationFail* Overconstrained* OverConstrained* InsufficientSubnetSize *CapacityHeavyUsage*
 		*OutOfResources* RegionDoesNotAllowProvisioning *IsOfferRestricted ProvisioningDisabled
 		ZoneNotAvailableForSubscription NotAvailableForSubscription`},
 
 	{is: Auth, code: `AADSTS* Authorization*Mismatch AuthorizationRequestDenied InvalidAuthentication*
 		NoAuthenticationInformation ForbiddenBy* InvalidClient InvalidGrant KeyBasedAuthenticationNotPermitted
 		DenyAssignment* *DisabledSubscription SubscriptionDisabled AccountIsDisabled Denied
-		PublicAccessNotPermitted`},
+		PublicAccessNotPermitted UnauthorizedClient ServicePrincipalValidationClientError *CertExpired*`},
 	{is: NotFound, code: `InvalidResourceReference ServerNotInSubscription* SubscriptionDoesNotHaveServer
 		NameUnknown ManifestUnknown`},
 	{is: AlreadyExists, code: `ObjectIsDeletedButRecoverable StorageAccountInAnotherResourceGroup
 		InvalidResourceLocation InvalidResourceGroupLocation FlagMustBeSetForRestore *SoftDeleted*`},
-	{is: Precondition, code: `ScopeLocked OperationPreempted Lease* BlobArchived BlobImmutable* SnapshotsPresent
-		UpdateConditionNotSatisfied BlobOverwritten *IsDisconnected`},
+	{is: Precondition, code: `ScopeLocked Lease* BlobArchived BlobImmutable* SnapshotsPresent
+		UpdateConditionNotSatisfied BlobOverwritten *IsDisconnected *OperationPreempted *AlreadyOnLease
+		*InFailedState *InCurrent*State *OnPaused* *KeyDisabled`},
+	{is: Precondition, code: `*InvalidState Invalid*State *NotRunning *IsStopped *NotDeallocated`, vague: true},
 	{is: TooLarge, code: `BlockCountExceedsLimit ContentLengthLargerThanTierLimit TooManyProperties
 		ContextLengthExceeded`},
 	{is: Invalid, code: `MissingSubscriptionRegistration MissingRegistrationFor* NoRegisteredProviderFound
@@ -75,16 +80,18 @@ var azureCodes = []rule{
 
 // azureMessages come before the phrases that both clouds use.
 var azureMessages = []rule{
-	{is: Capacity, was: refused, says: `requested size ... not available | requested vm size ... not available
-		| allocation failed | not accepting ... new | subscriptions are restricted from provisioning`},
+	{is: Capacity, was: refused, says: `{requested,required} {vm,} size ... not {be,currently,} available
+		| allocation failed | not accepting ... new | {restricted from provisioning,provisioning is restricted}
+		| not available in the current hardware cluster`},
 	{is: Capacity, was: anyOf(Server), says: `resource is not available in the location`},
 	{is: Rate, was: anyOf(Server), says: `over the account limit`},
 	{is: Rate, was: refused, says: `cloud provider throttled | cloud provider rate limited`}, // by its own limiter
 	{is: Propagation, was: refused, says: `replication delay | does not exist in the directory
 		| credentials in serviceprincipalprofile were invalid | not reference a valid application object`},
 	{is: Dependency, was: refused, says: `disk ... already owned by | blob is already in use
-		| may take a few minutes`},
+		| may take {a few,several} minutes | until ... has been {successfully,} created`},
 	{is: AlreadyExists, was: refused, says: `deleted but recoverable | soft-deleted | soft deleted`},
+	{is: NotFound, was: refused, says: `not an active ... instanceid`}, // it has left its scale set
 
 	{is: Quota, was: refused, says: `total throughput limit`},
 

@@ -124,8 +124,9 @@ func newTable(parts ...[]rule) table {
 
 // match returns the ruling of the first rule that applies, or the zero ruling.
 func (t table) match(f facts, message words) ruling {
+	has := message.sketch()
 	for i := range t {
-		if name, ok := t[i].match(&f, message); ok {
+		if name, ok := t[i].match(&f, message, &has); ok {
 			return ruling{reason: t[i].is, rule: name, vague: t[i].vague}
 		}
 	}
@@ -133,7 +134,7 @@ func (t table) match(f facts, message words) ruling {
 }
 
 // match reports whether r applies, and names the condition that says most.
-func (r *row) match(f *facts, message words) (name string, ok bool) {
+func (r *row) match(f *facts, message words, has *sketch) (name string, ok bool) {
 	if r.was != 0 && r.was&(1<<f.was) == 0 ||
 		r.on != 0 && r.on&f.action == 0 ||
 		r.service != "" && !strings.EqualFold(r.service, f.service) ||
@@ -150,13 +151,13 @@ func (r *row) match(f *facts, message words) (name string, ok bool) {
 		name = r.codes[i].name
 	}
 	if r.phrases != nil {
-		i := slices.IndexFunc(r.phrases, func(p phrase) bool { return message.hold(p.parts) })
-		if i < 0 {
+		p := message.find(r.phrases, has)
+		if p == nil {
 			return "", false
 		}
-		name = r.phrases[i].name
+		name = p.name
 	}
-	return name, !slices.ContainsFunc(r.vetoes, func(p phrase) bool { return message.hold(p.parts) })
+	return name, message.find(r.vetoes, has) == nil
 }
 
 // A codePattern is a code or a form, split at its stars.

@@ -18,7 +18,8 @@ func TestPhrasesAreWrittenAsWords(t *testing.T) {
 			for _, p := range slices.Concat(row.phrases, row.vetoes) {
 				text := strings.ReplaceAll(string(bytes.Join(p.parts, []byte(" some words "))), "_ ", `"name" `)
 				text = strings.ReplaceAll(text, " _", ` "name"`)
-				if !appendWords(nil, "it said "+text).hold(p.parts) {
+				w := appendWords(nil, "it said "+text)
+				if has := w.sketch(); w.find([]phrase{p}, &has) == nil {
 					t.Errorf("%s does not match itself; write it in lower case, without punctuation", p.name)
 				}
 			}
@@ -54,10 +55,14 @@ func TestMessageRulesSayWhatTheyOverturn(t *testing.T) {
 }
 
 func TestPhrases(t *testing.T) {
-	p := parsePhrases("exceed ... quota")[0]
+	phrases := parsePhrases("exceed ... quota | {is,are} {still,} busy | already ha ... most")
 	for message, want := range map[string]bool{
 		"Exceeding the approved\nCores QUOTA.":             true,
 		"failed.Exceeds quotas":                            true,
+		"they are busy":                                    true,
+		"it is still busy":                                 true,
+		"it was busy":                                      false,
+		"it already has the most":                          true,
 		"exceed quota":                                     true,
 		"quota exceeded":                                   false,
 		"exceeds quota-reports":                            false,
@@ -67,7 +72,9 @@ func TestPhrases(t *testing.T) {
 		"it's said to exceed the team's quota":             true,
 		"exceeds " + strings.Repeat("word ", 40) + "quota": false,
 	} {
-		if got := appendWords(nil, message).hold(p.parts); got != want {
+		w := appendWords(nil, message)
+		has := w.sketch()
+		if got := w.find(phrases, &has) != nil; got != want {
 			t.Errorf("%q: got %v", message, got)
 		}
 	}

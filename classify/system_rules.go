@@ -8,7 +8,8 @@ var systemRules = newTable([]rule{
 		| fork/exec ... resource temporarily unavailable | fork ... resource temporarily unavailable | cannot fork
 		| can't fork | too many open files | cannot allocate memory | runtime out of memory
 		| fatal error out of memory | no space left on device | disk quota exceeded | no buffer space available
-		| not enough space on the disk | connect cannot assign requested address`},
+		| not enough space on the disk | paging file is too small | only one usage of each socket address
+		| lacked sufficient buffer space | connect cannot assign requested address`},
 
 	// The AWS SDK found no credentials, whatever stopped its last try.
 	{is: Auth, says: `no ec2 imds role found | no valid credential sources | no valid providers in chain`},
@@ -49,7 +50,8 @@ var systemRules = newTable([]rule{
 		| server is currently unable to handle the request
 		| server was unable to return a response in the time allotted | an error on the server ... has prevented
 		| internal error occurred | request did not complete within | apiserver is shutting down
-		| apiserver not ready`},
+		| apiserver not ready | no endpoints available for service | storage is re initializing
+		| resource quota evaluation timed out | conversion webhook for ... failed`},
 	{is: Precondition, says: `too old resource version | operation cannot be fulfilled on
 		| because it is being terminated`},
 	{is: Auth, says: `is forbidden user | must be logged in to the server

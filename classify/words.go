@@ -70,25 +70,63 @@ func quotedName(s string, i int) int {
 	}
 	name, _, closed := strings.Cut(clip(s[i+1:], maxName), s[i:i+1])
 	spaces := strings.Count(name, " ")
-	if !closed || spaces > maxSpaces || isState(name) || spaces > 0 && strings.HasSuffix(s[:i], ": ") {
+	if !closed || spaces > maxSpaces || spaces > 0 && strings.HasSuffix(s[:i], ": ") {
 		return 0
 	}
-	return len(name) + 2
+	n := len(name) + 2
+	if isState(name) && !isSubject(s[i+n:]) {
+		return 0
+	}
+	return n
 }
+
+// isSubject reports whether rest goes on as Kubernetes does after a name, which
+// may be that of a state: namespaces "provisioning" not found.
+func isSubject(rest string) bool {
+	return slices.ContainsFunc([]string{" not found", " already exists", " is forbidden", " is invalid"},
+		func(predicate string) bool { return strings.HasPrefix(rest, predicate) })
+}
+
+var states = expand(`{available,active,ready,running,succeeded,in-use,stopped,deallocated,terminated,deleted,failed,provisioning,` +
+	passing + `}`)
 
 // isState reports whether a quoted word is the state of a resource.
 func isState(word string) bool {
-	return slices.ContainsFunc([]string{
-		"pending", "creating", "updating", "modifying", "deleting", "available", "in-use", "stopped", "terminated", "failed",
-	}, func(state string) bool { return strings.EqualFold(word, state) })
+	return slices.ContainsFunc(states, func(state string) bool { return strings.EqualFold(word, state) })
 }
 
 // A phrase is a run of whole words, in lower case and without punctuation.
 // "..." stands for up to a dozen or so other words. The word before it, and
 // the last, may have an ending: "exceed" finds "exceeds" and "exceeding".
+//
+// In a table, braces offer a choice, as in a shell: "{is,are} {still,} busy"
+// stands for four phrases.
 type phrase struct {
 	name  string
 	parts [][]byte // the text between the gaps
+	needs sketch
+}
+
+// A sketch has a bit for the start of each word in a text. It rules out nearly
+// every phrase without a search.
+type sketch [4]uint64
+
+func (w words) sketch() (s sketch) {
+	for len(w) > 0 {
+		var word []byte
+		word, w, _ = bytes.Cut(w, []byte(" "))
+		// The start of a shorter word may be completed by an ending.
+		if len(word) >= 3 && word[0] != '.' {
+			const spread = 2654435761 // Knuth's multiplicative hash
+			bit := (uint32(word[0])<<16 | uint32(word[1])<<8 | uint32(word[2])) * spread >> 24
+			s[bit/64] |= 1 << (bit % 64)
+		}
+	}
+	return s
+}
+
+func (s *sketch) covers(t *sketch) bool {
+	return t[0]&^s[0]|t[1]&^s[1]|t[2]&^s[2]|t[3]&^s[3] == 0
 }
 
 const (
@@ -99,12 +137,40 @@ const (
 
 func parsePhrases(list string) []phrase {
 	var phrases []phrase
-	for text := range strings.SplitSeq(list, "|") {
-		if text = strings.TrimSpace(text); text != "" {
-			phrases = append(phrases, phrase{`message "` + text + `"`, bytes.Split([]byte(text), []byte(" ... "))})
+	for pattern := range strings.SplitSeq(list, "|") {
+		for _, text := range expand(pattern) {
+			if text != "" {
+				w := words(text)
+				phrases = append(phrases, phrase{`message "` + text + `"`, bytes.Split(w, []byte(" ... ")), w.sketch()})
+			}
 		}
 	}
 	return phrases
+}
+
+// expand returns pattern once for each way to choose among the words in its
+// braces, with single spaces.
+func expand(pattern string) []string {
+	before, rest, ok := strings.Cut(pattern, "{")
+	if !ok {
+		return []string{strings.Join(strings.Fields(pattern), " ")}
+	}
+	choices, after, _ := strings.Cut(rest, "}")
+	var texts []string
+	for choice := range strings.SplitSeq(choices, ",") {
+		texts = append(texts, expand(before+choice+after)...)
+	}
+	return texts
+}
+
+// find returns the first of the phrases that w holds, or nil. has is the sketch of w.
+func (w words) find(phrases []phrase, has *sketch) *phrase {
+	for i := range phrases {
+		if p := &phrases[i]; has.covers(&p.needs) && w.hold(p.parts) {
+			return p
+		}
+	}
+	return nil
 }
 
 // hold reports whether w holds the parts of a phrase.

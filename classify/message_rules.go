@@ -1,0 +1,204 @@
+package classify
+
+import "slices"
+
+// messageRules let a message overturn the reason that its code gave, in both
+// clouds. Each says which reasons: "not found" in the message of a throttle
+// changes nothing.
+var messageRules = slices.Concat(firstMessages, limitMessages, waitMessages, lastMessages)
+
+// refused is what a code gives that says no more than "no". Services put every
+// kind of trouble under such codes, so any phrase may overturn it.
+var refused = anyOf(Invalid, Precondition, Unknown)
+
+// Words that stand for each other, to go between braces.
+const (
+	// owner is whom a quota binds.
+	owner = `account,subscription,region,tenant`
+	// passing are the states that a resource leaves by itself. "Provisioning
+	// state" is not among them, being Azure's name for any state.
+	passing = `creating,updating,modifying,deleting,pending,deprovisioning,starting,stopping,upgrading,
+		scaling,migrating,initializing,activating,restoring,rebooting,preparing,attaching,detaching,transitioning`
+	// changed is what is done to a resource, and takes minutes.
+	changed = `created,provisioned,deployed,enabled,disabled,upgraded,activated,restored,migrated,initialized,scaled,
+		resized,moved,copied,converted,configured,started,stopped,attached,removed,processed,prepared,backed up`
+)
+
+// longPeriod are the phrases of an allowance that outlasts any retry.
+const longPeriod = `{daily,monthly} ... {quota,limit,allowance} | per {day,month,week,year,24 hours}
+	| {in a,in,last,within,within a,every} 24 hour | 24-hour period | retry after ... days`
+
+// shortPeriod are the phrases of a limit that refills within a retry or two.
+const shortPeriod = `per {second,minute,sec} | requests/sec | {retry after,try again in,try again after} ... second`
+
+// firstMessages hold words that the later rows would take for something else.
+var firstMessages = []rule{
+	// A message that quotes the caller's input back is not to be believed.
+	{is: Invalid, was: refused, says: `failed to satisfy constraint | {name,password} {is,} too long
+		| name ... exceed ... length`},
+	// Nor is a complaint about a setting that happens to be a limit.
+	{is: Invalid, was: anyOf(Invalid), says: `{concurrent,concurrency,rate limit} ... must be {between,greater}
+		| exceed ... session limit`},
+
+	{is: ClockSkew, was: refused | anyOf(Auth), says: `signature expired | signature not yet current
+		| date header too old`},
+
+	// Kubernetes refuses an eviction with 429, and cluster services quote it.
+	{is: Dependency, was: refused | anyOf(Rate), says: `{evict,eviction} ... disruption budget`},
+	// One rival operation is a lock, not a limit.
+	{is: Busy, was: anyOf(Rate), says: `another ... operation ... in progress | conflicting operation`},
+}
+
+// limitMessages tell which kind of limit was met.
+var limitMessages = []rule{
+	{is: Concurrency, was: refused | anyOf(Quota, Rate), says: `too many {concurrent,pending,parallel}
+		| too many ... in progress | {maximum,exceed} ... concurrent | concurrent ... limit {exceed,reached}
+		| limit ... concurrent ... {exceed,reached} | concurrency limit
+		| too many ... operations ... running`, unless: `optlock`},
+	// Jobs and queries end by themselves, as running instances do not.
+	{is: Concurrency, was: refused, says: `too many ... {at the same time,simultaneous,in parallel,in flight}
+		| too many ... {jobs,queries} ... running | too many {running,active} {jobs,queries,operations,executions}
+		| {more than,up to,maximum} ... {simultaneous,concurrently,in parallel}`},
+	{is: Concurrency, was: anyOf(Quota, Rate), says: `{open,active,running,outstanding,queued} {jobs,queries,operations}
+		| jobs running | outstanding requests`, unless: longPeriod},
+	{is: Concurrency, was: anyOf(Quota, Rate), says: `simultaneous | concurrent | in progress | in-progress
+		| at the same time | mutating objects | in parallel | in flight`},
+
+	{is: Quota, was: anyOf(Rate), says: longPeriod + `| your current quota`},
+	{is: Rate, was: refused | anyOf(Quota, Server, Auth), says: `rate exceeded | rate limit {is,was,has been,} {exceeded,reached}
+		| too many {requests,connections,calls,api calls} | {exceed,reached,hit} ... rate limit | exceed ... request rate
+		| request rate ... exceed | request rate is | {being,been,was,were,is,are,got,request,requests} throttled
+		| throttled by | due to {throttling,rate limiting} | {being,been,was} rate limited | request limit exceeded
+		| reduce {your request rate,the rate,the frequency} | too frequent | slow down | exceed ... the rate at which
+		| request ... too {quickly,fast} | tps ... exceed | exceed ... tps
+		| {too many,exceed} ... {requests,calls,operations} per {second,minute}`, unless: longPeriod},
+	// One service names the code with which another throttled it.
+	{is: Rate, was: refused | anyOf(Server), says: `throttlingexception | toomanyrequestsexception
+		| requestlimitexceeded | provisionedthroughputexceededexception`,
+		unless: `not found | does not exist | already exist | must be | not valid | is invalid`},
+	// An allowance of tokens or throughput for a deployment is a quota, though it is counted by the minute.
+	{is: Rate, was: anyOf(Quota), says: `{requests,calls,transactions,operations} per {second,minute}
+		| request quota ... per minute | throttling limit`, unless: `capacity`},
+	// A throttle that waiting will not end. Throttles speak of quotas too, so
+	// the message must count things that exist, or ask for some to be deleted.
+	{is: Quota, was: anyOf(Rate), says: `quota ... must ... delete | delete unused | without additional quota
+		| maximum number of ... reached | reached ... maximum number | cannot {have,create} more than
+		| {not enough,insufficient} ... quota`,
+		unless: shortPeriod + `| number of ... {requests,calls,attempts,retries,operation,connection,transaction,token,queries}
+		| rate | throttled | throttling | try again | retry`},
+
+	{is: TooLarge, was: refused | anyOf(Quota), says: `too {large,big} | policy size | policy document ... size
+		| {maximum,too many} ... at once | per {request,batch,call} | in {a single,one} {request,call,batch}
+		| in a batch | may be passed in | more than ... {elements,described} | on a single call`},
+
+	{is: Capacity, was: refused | anyOf(Server, Auth, Rate), says: `insufficient {regional,} capacity
+		| {not have sufficient,not have enough,not enough} ... capacity | {out of,out of available,no,no available,lack of} capacity
+		| capacity is {currently,temporarily,} {not available,unavailable} | capacity {restrictions,constraint,shortage}
+		| {not have enough,insufficient,out of the} resources | {unavailable at this time,high demand} ... region
+		| no available instances | not enough available ... {servers,instances} | out of stock`},
+	{is: Capacity, was: refused, says: `{not enough,not have enough,insufficient,no available,no free,not sufficient,
+		aren't sufficient,aren't enough,not have sufficient} ... {addresses,ips} | no ... addresses {available,left}
+		| insufficient free ip | out of {ip addresses,ips} | is at capacity | at full capacity | subnet ... is full`},
+
+	{is: Quota, was: refused | anyOf(Auth), says: `{exceed,reached,insufficient,out of,not enough,not have enough,consumed,
+		not have sufficient,exhausted} ... quota | quota ... {exceed,reached,exhausted} | quota has been met
+		| {additional,higher,more} quota | has quota of | {quota,limit} increase | increase {your,the} {quota,limit}
+		| {reached,met its,met the} ... {limit,maximum} | {limit,maximum number of,max number of} ... reached
+		| already {ha,at,contains} ... {maximum,limit} | your current ... limit | {account,subscription,service} limit
+		| exceed ... {maximum,max} number | maximum ... number of ... exceed`,
+		unless: `number of ... {attempts,retries} | {retry,time} limit`},
+	{is: TooLarge, was: refused, says: `size ... exceed | exceed ... {size,bytes,kb,mb,maximum length,max length}
+		| limited to ... bytes | too long | must be {smaller,shorter} than | larger than ... {maximum,limit,allowed}
+		| maximum ... bytes | at most ... items | length must be at most | too many {items,entries} | too complex
+		| character limit ... exceed | maximum ... value of ... characters | greater than maximum allowed`,
+		unless: `{taking,took} too long`},
+	{is: Quota, was: refused, says: `limit {is,was,has been,have been,} exceeded | limits ... been exceeded
+		| {count,number of,would,will} ... exceed ... limit | {would,will} exceed ... {limit,maximum}
+		| exceed ... limit {of,for,on} | too many ... limit is | {cannot,can't,can not} {have,create,add} more than
+		| maximum number of ... allowed | only one ... is allowed per | only one free | exceed ... number of ... allowed
+		| exceed ... allowed {number,count,threshold} | hit ... limit | over your limit | no more ... can be {created,added}
+		| {cannot,can't} {create,add} {any,} more | can {have,create} {up to,at most,a maximum of}`},
+	// A bound on what one owner may have, as opposed to what one request may hold.
+	{is: Quota, was: refused, says: `{only,at most,maximum of,more than,up to,too many,limited to} ... per {` + owner + `}
+		| {too many,more than} ... {in,for} {this,the,your} {account,subscription}
+		| {account,subscription} can have ... most | only ... allowed in a subscription`,
+		unless: shortPeriod + `| character | bytes | supported | available | unique`},
+}
+
+// waitMessages tell whether what is in the way will pass, and how soon.
+var waitMessages = []rule{
+	{is: Precondition, was: refused, says: `{marked for,scheduled for,pending} deletion | marked deleted
+		| {deletion,delete,purge,termination} protect | terminationprotection | deletionprotection
+		| deletionprotectionenabled | failed provisioning state | not match the current`},
+
+	{is: Busy, was: refused | anyOf(Rate, Dependency, Server), says: `another ... operation ... in progress
+		| another {operation,update} | another request ... progress | conflicting {operation,request,update}
+		| concurrent {modification,update,operation,request,access,change} | {modified,updated} concurrently
+		| parallel operations | exclusive {lock,access} | acquire ... lock | locked by another`},
+	{is: Busy, was: refused, says: `{operation,update} ... in progress | {in-progress,in progress,ongoing,pending} ... operation
+		| operation ... ongoing | operation is {pending,running,already running,currently running} | pending update
+		| being {updated,modified} | {is,currently,too} busy | {currently,is} updating | ongoing ... {deployment,update}`},
+
+	{is: Dependency, was: refused | anyOf(AlreadyExists), says: `being {deleted,detached,purged} | pending delete
+		| deletion ... {in progress,is ongoing}`},
+	{is: Dependency, was: refused, says: `in progress | in-progress | {is,are} being {` + changed + `}
+		| {currently,still} being | being {enabled,disabled,upgraded,activated,restored,migrated,initialized}
+		| {` + passing + `} {state,status} | {state,status} {is,} {` + passing + `}
+		| {still,currently,state is,status is} provisioning | {still,currently} {` + passing + `}
+		| {state,status} ... {creating,updating,modifying,deleting} | state ... pending | pending changes | draining
+		| not {yet,fully} {available,ready,active,finished,complete,provisioned,created} | not ready
+		| not {finished,completed,complete,available,active,provisioned} yet | in the process of
+		| not in {a,an,the,} {succeeded,available,active,ready,stable,terminal} {state,status} | not in a running state
+		| in the available state | state is not terminal | wait for ... {to become,complete,finish} | wait until
+		| previous ... {isn't,not} complete | {under,undergoing} maintenance | job ... already running
+		| {retry,try again} ... {once,after,when} ... {complete,finish,ready}`, unless: `being used`},
+
+	{is: AlreadyExists, was: refused | anyOf(Dependency), says: `already {exist,taken} | has {already,} been taken
+		| name ... already {in use,used,being used} | already a conflicting`},
+	{is: AlreadyExists, was: refused, on: creating, says: `name {_,} is {not available,unavailable,taken,in use}
+		| there is already | already {has,have} ... {name,named} | with the same name | already {own,created}`, unless: `lease`},
+	{is: AlreadyExists, was: refused, on: ^deleting, says: `already {been,} {in use,associated,attached,registered,assigned,
+		linked,added,subscribed,present} | already a member | is a duplicate | conflicting object ... is present`},
+
+	{is: Dependency, was: refused, on: deleting | unknown, says: `in use | being used | {is,are,still,currently} used by
+		| {is,are} {attached to,associated with,linked to,assigned to} | referenced {by,in} | not empty | dependent object
+		| {still,currently} {attached,associated,referenced,linked,assigned,using} | still {has,have,contains,exist}
+		| has {dependencies,active,some active,one or more} | {nested,child,dependent} resources | there are {existing,still}
+		| must {first,} be {deleted,removed,detached,disassociated,moved or deleted} | before {deleting,deletion}
+		| before {you can,it can be} delete | {cannot,can't,can not,unable to} {be,} delete ... {while,until,unless}
+		| {cannot,can't,can not,unable to} {be,} delete ... it {has,contains} | cannot be deleted due to existing
+		| {delete,remove,detach,disassociate} ... first | must first {delete,remove,detach,disassociate}
+		| must {delete,remove,detach,disassociate} all`},
+	{is: Dependency, was: refused, on: deleting, says: `while ... {associated,attached,linked} | are {attached,associated}`},
+}
+
+// lastMessages are what is left when no limit or wait is named.
+var lastMessages = []rule{
+	{is: Auth, was: refused, says: `not {authorized,authorised} | access {is,was,} denied | permission denied
+		| {not,doesn't,don't} have {the,} {required,necessary,sufficient,enough,} {permission,privilege}
+		| not have authorization | {insufficient,missing,lacks} {required,} {permission,privilege}
+		| insufficient ... permission | {not,doesn't,don't} have access | accessdeniedexception | authentication failed`},
+	{is: NotFound, was: refused, says: `not found | {does not,doesn't,do not,don't,no longer} exist
+		| {not,cannot,can't,couldn't} be found | {could not,couldn't,cannot,can't,unable to,failed to} {find,locate}
+		| no such | no ... found`, unless: `no such host`},
+	{is: Server, was: refused, says: `internal {server,service,} {error,failure} | temporarily unavailable
+		| {transient,temporary} {error,failure,problem,issue} | unexpected error occur | {error,wrong} on our end
+		| service {is,is currently,} unavailable`},
+	{is: Quota, was: refused, says: `{try again after,try again in,wait at least} ... hour`},
+	{is: Busy, was: refused, says: `{try again,retry,request,operation} {later,shortly} | try again in ... {second,minute}
+		| after some time | {try again,retry} after | {retry,try} ... in a {few,moment} | wait a {few,moment}
+		| wait ... and {then,} {try again,retry} | wait ... before {trying again,retry} | try ... again later`},
+
+	// Some services refuse with 409 what no state would allow.
+	{is: Invalid, was: anyOf(Precondition), status: []int{409}, says: `{is,are} not supported`,
+		unless: `state | status | while | when | until | currently`, vague: true},
+	// Others refuse with 400 what another state would.
+	{is: Precondition, was: anyOf(Invalid, Unknown), says: `{in,from} {the,its} current {state,status}
+		| current {state,status} is | in {a,the,} {failed,stopped,deleted,terminated,disabled} {state,status}
+		| not in ... {state,status}
+		| {must be,is not,is already} {stopped,deallocated,running,disabled} | already {been,} {deleted,terminated}
+		| {was,has been} {deleted,terminated}`},
+
+	// A conflict that does not say with what.
+	{is: Dependency, was: anyOf(Precondition), code: `Conflict`, on: deleting, vague: true},
+}
