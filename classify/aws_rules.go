@@ -81,7 +81,7 @@ var awsCodes = []rule{
 		Invalid*Cluster*State InvalidCache*State InvalidReplicationGroupState InvalidGlobalReplicationGroupState
 		InvalidSnapshotState InvalidServerlessCache*State InvalidUserGroupState InvalidOptionGroupState
 		InvalidEndpointState InvalidVpnGatewayState InvalidVpnConnection.InvalidState
-		InvalidNetworkInterface.InUse`},
+		InvalidNetworkInterface.InUse No*ConfigurationRecorder NoAvailableDeliveryChannel`},
 
 	{is: Rate, code: `RequestLimitExceeded SlowDown BandwidthLimitExceeded PriorRequestNotComplete
 		ClientLimitExceeded *ProvisionedThroughputExceeded TooManyFailedAttempts`},
@@ -128,7 +128,8 @@ var awsCodes = []rule{
 var awsMessages = []rule{
 	// IAM takes seconds to reach other services, which meanwhile call a new role
 	// or profile invalid. One that is really missing fails alike, after the retries.
-	{is: Propagation, was: refused, says: `invalid {iam instance profile,iaminstanceprofile,instanceprofile,principal}
+	{is: Propagation, was: refused, says: `invalid {iam instance profile,iaminstanceprofile,instanceprofile}
+		| invalid principal
 		| has no associated iam roles | role from instance profile | principalnotfound | not {yet,} propagated
 		| {cannot,can't,could not,couldn't,unable to,not able to,failed to} {be,} assume | {while,when,error} assuming
 		| {permission,permissions,attempting} to assume | assume role permissions | must allow ... assume the role
@@ -173,6 +174,8 @@ var awsMessages = []rule{
 
 // awsConflicts read a conflict whose message says nothing more.
 var awsConflicts = []rule{
+	{is: Busy, was: anyOf(Precondition), code: `Conflict ResourceConflict`, says: `please {retry,try again}`,
+		unless: `different | unique`},
 	{is: AlreadyExists, was: anyOf(Precondition), code: `Conflict ResourceConflict`, on: creating},
 	{is: Busy, was: anyOf(Precondition), code: `Conflict ResourceConflict`},
 }

@@ -56,7 +56,7 @@ var azureCodes = []rule{
 
 	{is: Capacity, code: `*AllocationFail* Overconstrained* OverConstrained* InsufficientSubnetSize *CapacityHeavyUsage*
 		*OutOfResources* RegionDoesNotAllowProvisioning *IsOfferRestricted ProvisioningDisabled
-		ZoneNotAvailableForSubscription NotAvailableForSubscription`},
+		RegionClosed* ZoneNotAvailableForSubscription NotAvailableForSubscription`},
 
 	{is: Auth, code: `AADSTS* Authorization*Mismatch AuthorizationRequestDenied InvalidAuthentication*
 		NoAuthenticationInformation ForbiddenBy* InvalidClient InvalidGrant KeyBasedAuthenticationNotPermitted
@@ -83,6 +83,9 @@ var azureMessages = []rule{
 	{is: Capacity, was: refused, says: `{requested,required} {vm,} size ... not {be,currently,} available
 		| allocation failed | not accepting ... new | {restricted from provisioning,provisioning is restricted}
 		| not available in the current hardware cluster`},
+	// A region that is short of room is closed to some subscriptions.
+	{is: Capacity, was: refused | anyOf(Auth), says: `subscription ... not allowed ... region
+		| not allowed for {this,the,your} subscription in ... region`, unless: `quota | policy`},
 	{is: Capacity, was: anyOf(Server), says: `resource is not available in the location`},
 	{is: Rate, was: anyOf(Server), says: `over the account limit`},
 	{is: Rate, was: refused, says: `cloud provider throttled | cloud provider rate limited`}, // by its own limiter
@@ -93,6 +96,7 @@ var azureMessages = []rule{
 	{is: AlreadyExists, was: refused, says: `deleted but recoverable | soft-deleted | soft deleted`},
 	{is: NotFound, was: refused, says: `not an active ... instanceid`}, // it has left its scale set
 
+	{is: Invalid, was: refused, says: `subscription ... not registered`},
 	{is: Quota, was: refused, says: `total throughput limit`},
 
 	// Cosmos DB, for when its substatus is lost with the headers.

@@ -38,6 +38,10 @@ var (
 	// Code: BadRequest, Message: …, from the classic SDK and, on two lines, the Azure CLI.
 	plainFault = regexp.MustCompile(`\bCode: ([A-Z]\w*),? Message: `)
 
+	// Deployment Error Details:, after which azd prints each fault as Code: message.
+	azdHead  = regexp.MustCompile(`\b(?:Deployment|Validation) Error Details: `)
+	azdFault = regexp.MustCompile(`(?:^| )([A-Z][a-z]+[A-Z]\w*|Conflict|Forbidden|Unauthorized): `)
+
 	// AADSTS700016: message, as Entra ID describes an error.
 	entraFault = regexp.MustCompile(`(?:^|[ "'])(AADSTS\d+): `)
 
@@ -52,6 +56,7 @@ var azureFormats = []format{
 	{fromAzure, "StatusCode=", autorestHead, readAutorest},
 	{fromAzure, "unexpected status ", hashiCorpHead, readHashiCorp},
 	{fromAzure, "RawError: ", cloudProviderHead, readCloudProvider},
+	{fromAzure, " Error Details: ", azdHead, readAzd},
 	{fromAzure, "Code", quotedFault, readFault},
 	{fromAzure, " Message: ", plainFault, readPlainFault},
 	{fromAzure, `rror"`, jsonFault, readFault},
@@ -138,6 +143,24 @@ func readPlainFault(t text, m []int) Verdict {
 		return readLines(t, anywhere)
 	}
 	return v
+}
+
+// readAzd reads the list of faults that the Azure Developer CLI prints, outermost first.
+func readAzd(t text, m []int) Verdict {
+	rest := t.flat[m[1]:]
+	heads := azdFault.FindAllStringSubmatchIndex(rest, maxFaults)
+	if len(heads) == 0 || heads[0][0] > 0 {
+		return readAzureTail(t, m[0], m[1], Reply{})
+	}
+	var body faults
+	for i, head := range heads {
+		end := len(rest)
+		if i+1 < len(heads) {
+			end = heads[i+1][0]
+		}
+		body.list = append(body.list, &fault{code: rest[head[2]:head[3]], message: rest[head[1]:end]})
+	}
+	return azureVerdict(Reply{Method: http.MethodPut}, body)
 }
 
 func readEntraFault(t text, m []int) Verdict {

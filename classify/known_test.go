@@ -48,9 +48,10 @@ func TestKnownErrors(t *testing.T) {
 
 func TestUnquotedCodeAndMessage(t *testing.T) {
 	for text, want := range map[string]classify.Reason{
-		"ERROR: (SkuNotAvailable) No.\nCode: SkuNotAvailable\nMessage: No.": classify.Capacity,
-		"calling demo: Code: Odd, Message: connection reset by peer":        classify.Network,
-		"calling demo: Code: Odd, Message: no":                              classify.Unknown,
+		"ERROR: (SkuNotAvailable) No.\nCode: SkuNotAvailable\nMessage: No.":     classify.Capacity,
+		"calling demo: Code: Odd, Message: connection reset by peer":            classify.Network,
+		"Deployment Error Details:\nthe tool gave up: connection reset by peer": classify.Network,
+		"calling demo: Code: Odd, Message: no":                                  classify.Unknown,
 	} {
 		if got := classify.Of(errors.New(text)); got.Reason != want {
 			t.Errorf("Of(%q) = %v, want %v", text, got, want)

@@ -31,6 +31,13 @@ const longPeriod = `{daily,monthly} ... {quota,limit,allowance} | per {day,month
 // shortPeriod are the phrases of a limit that refills within a retry or two.
 const shortPeriod = `per {second,minute,sec} | requests/sec | {retry after,try again in,try again after} ... second`
 
+// neverValid are the phrases of a request that is wrong in itself, unless the
+// message also has one of forNow.
+const (
+	neverValid = `{is,are} {not supported,not valid,invalid} | must be {the,} same`
+	forNow     = `state | status | while | when | until | currently`
+)
+
 // firstMessages hold words that the later rows would take for something else.
 var firstMessages = []rule{
 	// A message that quotes the caller's input back is not to be believed.
@@ -38,7 +45,7 @@ var firstMessages = []rule{
 		| name ... exceed ... length`},
 	// Nor is a complaint about a setting that happens to be a limit.
 	{is: Invalid, was: anyOf(Invalid), says: `{concurrent,concurrency,rate limit} ... must be {between,greater}
-		| exceed ... session limit`},
+		| exceed ... session limit | {must,should} be one of`},
 
 	{is: ClockSkew, was: refused | anyOf(Auth), says: `signature expired | signature not yet current
 		| date header too old`},
@@ -65,7 +72,8 @@ var limitMessages = []rule{
 		| at the same time | mutating objects | in parallel | in flight`},
 
 	{is: Quota, was: anyOf(Rate), says: longPeriod + `| your current quota`},
-	{is: Rate, was: refused | anyOf(Quota, Server, Auth), says: `rate exceeded | rate limit {is,was,has been,} {exceeded,reached}
+	{is: Rate, was: refused | anyOf(Quota, Server, Auth), says: `rate exceeded
+		| rate limit {is,was,has been,} {exceeded,reached}
 		| too many {requests,connections,calls,api calls} | {exceed,reached,hit} ... rate limit | exceed ... request rate
 		| request rate ... exceed | request rate is | {being,been,was,were,is,are,got,request,requests} throttled
 		| throttled by | due to {throttling,rate limiting} | {being,been,was} rate limited | request limit exceeded
@@ -84,15 +92,17 @@ var limitMessages = []rule{
 	{is: Quota, was: anyOf(Rate), says: `quota ... must ... delete | delete unused | without additional quota
 		| maximum number of ... reached | reached ... maximum number | cannot {have,create} more than
 		| {not enough,insufficient} ... quota`,
-		unless: shortPeriod + `| number of ... {requests,calls,attempts,retries,operation,connection,transaction,token,queries}
-		| rate | throttled | throttling | try again | retry`},
+		unless: shortPeriod + `| number of ... {requests,calls,attempts,retries,operation,connection,transaction,
+		token,queries} | rate | throttled | throttling | try again | retry`},
 
 	{is: TooLarge, was: refused | anyOf(Quota), says: `too {large,big} | policy size | policy document ... size
 		| {maximum,too many} ... at once | per {request,batch,call} | in {a single,one} {request,call,batch}
-		| in a batch | may be passed in | more than ... {elements,described} | on a single call`},
+		| in a batch | may be passed in | more than ... {elements,described} | on a single call
+		| request {contains,has,includes} {more than,too many}`},
 
 	{is: Capacity, was: refused | anyOf(Server, Auth, Rate), says: `insufficient {regional,} capacity
-		| {not have sufficient,not have enough,not enough} ... capacity | {out of,out of available,no,no available,lack of} capacity
+		| {not have sufficient,not have enough,not enough} ... capacity
+		| {out of,out of available,no,no available,lack of} capacity
 		| capacity is {currently,temporarily,} {not available,unavailable} | capacity {restrictions,constraint,shortage}
 		| {not have enough,insufficient,out of the} resources | {unavailable at this time,high demand} ... region
 		| no available instances | not enough available ... {servers,instances} | out of stock`},
@@ -104,7 +114,7 @@ var limitMessages = []rule{
 		not have sufficient,exhausted} ... quota | quota ... {exceed,reached,exhausted} | quota has been met
 		| {additional,higher,more} quota | has quota of | {quota,limit} increase | increase {your,the} {quota,limit}
 		| {reached,met its,met the} ... {limit,maximum} | {limit,maximum number of,max number of} ... reached
-		| already {ha,at,contains} ... {maximum,limit} | your current ... limit | {account,subscription,service} limit
+		| already {has,have,at,contains} ... {maximum,limit} | your current ... limit | {account,subscription,service} limit
 		| exceed ... {maximum,max} number | maximum ... number of ... exceed`,
 		unless: `number of ... {attempts,retries} | {retry,time} limit`},
 	{is: TooLarge, was: refused, says: `size ... exceed | exceed ... {size,bytes,kb,mb,maximum length,max length}
@@ -134,8 +144,10 @@ var waitMessages = []rule{
 	{is: Busy, was: refused | anyOf(Rate, Dependency, Server), says: `another ... operation ... in progress
 		| another {operation,update} | another request ... progress | conflicting {operation,request,update}
 		| concurrent {modification,update,operation,request,access,change} | {modified,updated} concurrently
-		| parallel operations | exclusive {lock,access} | acquire ... lock | locked by another`},
-	{is: Busy, was: refused, says: `{operation,update} ... in progress | {in-progress,in progress,ongoing,pending} ... operation
+		| parallel operations | exclusive {lock,access} | acquire ... lock | locked by another
+		| {multiple,several,two} {requests,operations,updates} ... {at the same time,simultaneously}`},
+	{is: Busy, was: refused, says: `{operation,update} ... in progress
+		| {in-progress,in progress,ongoing,pending} ... operation
 		| operation ... ongoing | operation is {pending,running,already running,currently running} | pending update
 		| being {updated,modified} | {is,currently,too} busy | {currently,is} updating | ongoing ... {deployment,update}`},
 
@@ -144,21 +156,22 @@ var waitMessages = []rule{
 	{is: Dependency, was: refused, says: `in progress | in-progress | {is,are} being {` + changed + `}
 		| {currently,still} being | being {enabled,disabled,upgraded,activated,restored,migrated,initialized}
 		| {` + passing + `} {state,status} | {state,status} {is,} {` + passing + `}
-		| {still,currently,state is,status is} provisioning | {still,currently} {` + passing + `}
+		| {still,currently,state,state is,status is} provisioning | {still,currently} {` + passing + `}
 		| {state,status} ... {creating,updating,modifying,deleting} | state ... pending | pending changes | draining
 		| not {yet,fully} {available,ready,active,finished,complete,provisioned,created} | not ready
 		| not {finished,completed,complete,available,active,provisioned} yet | in the process of
 		| not in {a,an,the,} {succeeded,available,active,ready,stable,terminal} {state,status} | not in a running state
 		| in the available state | state is not terminal | wait for ... {to become,complete,finish} | wait until
 		| previous ... {isn't,not} complete | {under,undergoing} maintenance | job ... already running
-		| {retry,try again} ... {once,after,when} ... {complete,finish,ready}`, unless: `being used`},
+		| {retry,try again} ... {once,after,when} ... {complete,finish,ready}`, unless: `being used | only ... when ... being`},
 
 	{is: AlreadyExists, was: refused | anyOf(Dependency), says: `already {exist,taken} | has {already,} been taken
 		| name ... already {in use,used,being used} | already a conflicting`},
 	{is: AlreadyExists, was: refused, on: creating, says: `name {_,} is {not available,unavailable,taken,in use}
-		| there is already | already {has,have} ... {name,named} | with the same name | already {own,created}`, unless: `lease`},
-	{is: AlreadyExists, was: refused, on: ^deleting, says: `already {been,} {in use,associated,attached,registered,assigned,
-		linked,added,subscribed,present} | already a member | is a duplicate | conflicting object ... is present`},
+		| there is already | already {has,have} ... {name,named} | with the same name | already {own,created}`,
+		unless: `lease`},
+	{is: AlreadyExists, was: refused, on: ^deleting, says: `already {been,} {in use,associated,attached,registered,
+		assigned,linked,added,subscribed,present} | already a member | is a duplicate | conflicting object ... is present`},
 
 	{is: Dependency, was: refused, on: deleting | unknown, says: `in use | being used | {is,are,still,currently} used by
 		| {is,are} {attached to,associated with,linked to,assigned to} | referenced {by,in} | not empty | dependent object
@@ -190,14 +203,15 @@ var lastMessages = []rule{
 		| wait ... and {then,} {try again,retry} | wait ... before {trying again,retry} | try ... again later`},
 
 	// Some services refuse with 409 what no state would allow.
-	{is: Invalid, was: anyOf(Precondition), status: []int{409}, says: `{is,are} not supported`,
-		unless: `state | status | while | when | until | currently`, vague: true},
+	{is: Invalid, was: anyOf(Precondition), status: []int{409}, says: neverValid, unless: forNow, vague: true},
+	{is: Invalid, was: anyOf(Precondition), code: `Conflict`, says: neverValid, unless: forNow, vague: true},
+	{is: Invalid, was: anyOf(Unknown), says: neverValid, unless: forNow, vague: true},
 	// Others refuse with 400 what another state would.
 	{is: Precondition, was: anyOf(Invalid, Unknown), says: `{in,from} {the,its} current {state,status}
 		| current {state,status} is | in {a,the,} {failed,stopped,deleted,terminated,disabled} {state,status}
 		| not in ... {state,status}
 		| {must be,is not,is already} {stopped,deallocated,running,disabled} | already {been,} {deleted,terminated}
-		| {was,has been} {deleted,terminated}`},
+		| {was,has been} {deleted,terminated} | {cannot,unable to} transition`},
 
 	// A conflict that does not say with what.
 	{is: Dependency, was: anyOf(Precondition), code: `Conflict`, on: deleting, vague: true},

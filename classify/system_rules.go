@@ -41,7 +41,7 @@ var systemRules = newTable([]rule{
 	{is: TooLarge, says: `etcdserver request is too large | request entity too large | message larger than max
 		| too long must have at most | too long may not be more than`},
 	{is: Quota, says: `forbidden exceeded quota | mvcc database space exceeded`},
-	{is: Busy, says: `the object has been modified`},
+	{is: Busy, says: `the object has been modified | another operation ... is in progress`}, // the second is Helm's
 	{is: Propagation, says: `status unknown for quota | too large resource version`},
 	{is: Rate, says: `server has received too many requests | etcdserver too many requests
 		| too many requests please try again later`},

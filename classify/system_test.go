@@ -90,3 +90,14 @@ func TestWhoseTimeout(t *testing.T) {
 		wantVerdict(t, get(time.Minute, time.Second), "Terminal/canceled")
 	})
 }
+
+func TestObjectNamedAfterAState(t *testing.T) {
+	for text, want := range map[string]classify.Reason{
+		`namespaces "provisioning" not found`: classify.NotFound,
+		`configmaps "active" already exists`:  classify.AlreadyExists,
+	} {
+		if got := classify.Of(errors.New(text)); got.Reason != want {
+			t.Errorf("Of(%q) = %v, want %v", text, got, want)
+		}
+	}
+}

@@ -97,7 +97,8 @@ func isState(word string) bool {
 
 // A phrase is a run of whole words, in lower case and without punctuation.
 // "..." stands for up to a dozen or so other words. The word before it, and
-// the last, may have an ending: "exceed" finds "exceeds" and "exceeding".
+// the last, may have an ending: "exceed" finds "exceeds" and "exceeding". A
+// word of one or two letters may not, or "no" would find "node".
 //
 // In a table, braces offer a choice, as in a shell: "{is,are} {still,} busy"
 // stands for four phrases.
@@ -115,8 +116,7 @@ func (w words) sketch() (s sketch) {
 	for len(w) > 0 {
 		var word []byte
 		word, w, _ = bytes.Cut(w, []byte(" "))
-		// The start of a shorter word may be completed by an ending.
-		if len(word) >= 3 && word[0] != '.' {
+		if len(word) >= minStem && word[0] != '.' {
 			const spread = 2654435761 // Knuth's multiplicative hash
 			bit := (uint32(word[0])<<16 | uint32(word[1])<<8 | uint32(word[2])) * spread >> 24
 			s[bit/64] |= 1 << (bit % 64)
@@ -132,6 +132,7 @@ func (s *sketch) covers(t *sketch) bool {
 const (
 	maxWord   = 48 // bytes in a word that is not a path or an ID
 	maxGap    = 96 // bytes that "..." stands for
+	minStem   = 3  // letters in a word that may have an ending
 	maxEnding = 3  // letters in an ending
 )
 
@@ -181,6 +182,10 @@ func (w words) holdWithin(n int, parts [][]byte) bool {
 	if len(parts) == 0 {
 		return true
 	}
+	ending := maxEnding
+	if lastWord := parts[0][bytes.LastIndexByte(parts[0], ' ')+1:]; len(lastWord) < minStem {
+		ending = 0
+	}
 	window := clip([]byte(w), n+len(parts[0]))
 	for at := 0; ; at++ {
 		i := bytes.Index(window[at:], parts[0])
@@ -191,16 +196,16 @@ func (w words) holdWithin(n int, parts [][]byte) bool {
 		if at > 0 && w[at-1] != ' ' {
 			continue
 		}
-		if rest, ok := w[at+len(parts[0]):].cutEnding(); ok && rest.holdWithin(maxGap, parts[1:]) {
+		if rest, ok := w[at+len(parts[0]):].cutEnding(ending); ok && rest.holdWithin(maxGap, parts[1:]) {
 			return true
 		}
 	}
 }
 
-// cutEnding returns the words after the current one, if no more than an ending
-// is left of that.
-func (w words) cutEnding() (words, bool) {
-	for i, c := range clip([]byte(w), maxEnding+1) {
+// cutEnding returns the words after the current one, if no more than n letters
+// are left of that.
+func (w words) cutEnding(n int) (words, bool) {
+	for i, c := range clip([]byte(w), n+1) {
 		if c == ' ' {
 			return w[i+1:], true
 		}
