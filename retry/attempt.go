@@ -13,12 +13,15 @@ import (
 
 // A failure is an attempt that returned an error.
 type failure struct {
-	err     error
-	verdict classify.Verdict
-	reply   sdkcall.Reply
-	marks   uint32        // left by nested loops
-	took    time.Duration // 0 unless the context has a deadline to plan for
-	paced   bool          // whether the limiter was told
+	err      error
+	cause    error // of the context's end, if that is what err tells of
+	verdict  classify.Verdict
+	reply    sdkcall.Reply
+	marks    uint32        // left by nested loops
+	took     time.Duration // 0 unless the context has a deadline to plan for
+	paced    bool          // whether the limiter was told
+	expired  bool          // whether WithAttemptTimeout ended it
+	notReady bool          // whether it is this Poll's own check saying "not yet"
 }
 
 // attempt waits for its turn, calls op once, and reports the result. The error
@@ -41,7 +44,7 @@ func (c *call) attempt(op func(context.Context) error) (*failure, error) {
 		arrived = time.Now()
 	}
 	if limit := c.config.maxInFlight; limit > 0 {
-		place, err := c.inFlight.Acquire(c.ctx, c.key, limit, f.place, !c.restraints.noWait)
+		place, err := c.inFlight.Acquire(c.ctx, c.inFlightKey(), limit, f.place, !c.restraints.noWait)
 		if err != nil {
 			return nil, err
 		}
@@ -62,6 +65,16 @@ func (c *call) attempt(op func(context.Context) error) (*failure, error) {
 	return c.send(f, op), nil
 }
 
+// inFlightKey leaves out a resource that an SDK named. Most of Azure's requests
+// have one to themselves, and no cap would ever be reached.
+func (c *call) inFlightKey() ratelimit.Key {
+	key := c.key
+	if c.sdk != nil && !c.config.callKey {
+		key.Resource = ""
+	}
+	return key
+}
+
 func (c *call) admit(f *frame) (err error) {
 	switch limiter := c.config.limiter; {
 	case limiter == nil:
@@ -80,6 +93,9 @@ func (c *call) send(f *frame, op func(context.Context) error) *failure {
 		limit = timeout.Start(c.ctx, d)
 		defer limit.Stop()
 		f.Context = limit
+		if !c.config.callAttemptTimeout && c.sdk == nil {
+			f.yielding = limit
+		}
 	}
 	var started time.Time
 	if _, ok := c.ctx.Deadline(); ok {
@@ -89,6 +105,9 @@ func (c *call) send(f *frame, op func(context.Context) error) *failure {
 	err := op(f)
 	if err == nil {
 		c.report(f, ratelimit.Result{Signal: ratelimit.Accepted}, true)
+		if outer := c.enclosing; outer != nil && !outer.sdk && (c.restraints.unsafe || f.marks.Load()&innerUnsafe != 0) {
+			outer.marks.Or(innerUnsafe) // whatever fails after this, it has run
+		}
 		return nil
 	}
 
@@ -96,6 +115,7 @@ func (c *call) send(f *frame, op func(context.Context) error) *failure {
 	if inner := loopErrorIn(err); inner != nil {
 		failed.marks |= inner.marks // in case it was not given this attempt's context
 	} else if c.config.poll != nil && is(err, ErrNotReady) {
+		failed.notReady = true
 		failed.marks &^= innerUnsafe // the check has dealt with that, and asks to run again
 	}
 	if c.sdk != nil {
@@ -103,6 +123,7 @@ func (c *call) send(f *frame, op func(context.Context) error) *failure {
 	}
 	if c.timedOut(failed, limit.Expired()) {
 		failed.verdict = classify.Verdict{Reason: classify.Network, Rule: "timeout"}
+		failed.expired = limit.Expired()
 	} else if !started.IsZero() {
 		failed.took = time.Since(started)
 	}

@@ -19,8 +19,9 @@ const defaultMaxHint = 10 * time.Minute
 // A config is what options set. It never changes once built: a call's options
 // work on a copy, and replace its maps and slices rather than write to them.
 type config struct {
-	perCall bool // whether the options being applied are a call's
-	callKey bool // whether a call set key
+	perCall            bool // whether the options being applied are a call's
+	callKey            bool // whether a call set key
+	callAttemptTimeout bool // or attemptTimeout
 
 	attempts       int // 0 leaves it to the default schedules
 	timeout        time.Duration

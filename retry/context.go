@@ -7,6 +7,7 @@ import (
 
 	"github.com/cloudretry/cloudretry/ratelimit"
 	"github.com/cloudretry/cloudretry/retry/internal/inflight"
+	"github.com/cloudretry/cloudretry/retry/internal/timeout"
 )
 
 // WithOptions returns a context that gives opts to each call made with it, after
@@ -53,7 +54,8 @@ func (c *optionsContext) Value(key any) any {
 type frame struct {
 	context.Context
 	restraints restraints
-	place      *inflight.Place // this attempt's, or else the nearest enclosing one's
+	place      *inflight.Place  // this attempt's, or else the nearest enclosing one's
+	yielding   *timeout.Context // the Retrier's attempt timeout, or nil
 	ticket     ratelimit.Ticket
 	marks      atomic.Uint32
 	sdk        bool // whether the attempt is an SDK's own request

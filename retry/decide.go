@@ -59,7 +59,9 @@ func (c *call) decide(f *failure) (time.Duration, Stop) {
 	case p.multiplies(f.marks):
 		inner, _ := OutcomeOf(f.err)
 		return max(hint, inner.RetryAfter), StopNested
-	case f.reply.Last || f.marks&innerUnsafe != 0 || c.restraints.unsafe && !f.harmless():
+	case f.marks&innerUnsafe != 0 || c.restraints.unsafe && !f.harmless():
+		return hint, StopUnsafe
+	case f.reply.Last && !c.restraints.noWait: // which resends nothing, and must say when to come back
 		return hint, StopUnsafe
 	}
 	t := c.history.count(p)
@@ -97,7 +99,7 @@ func (c *call) decide(f *failure) (time.Duration, Stop) {
 func (c *call) planFor(f *failure) (plan, bool) {
 	reason := f.verdict.Reason
 	polling := c.config.poll != nil && pending(reason)
-	if s, ok := c.config.schedules[reason]; ok && (!polling || !is(f.err, ErrNotReady)) {
+	if s, ok := c.config.schedules[reason]; ok && (!polling || s.perCall && !f.notReady) {
 		p := plan{Schedule: s.Schedule, counted: reason, own: true, perCall: s.perCall}
 		if !s.perCall {
 			p.total = c.restraints.callAttempts
@@ -193,6 +195,6 @@ func (f *failure) harmless() bool {
 		op := find[*net.OpError](f.err)
 		return find[*net.DNSError](f.err) != nil || op != nil && (op.Op == "dial" || op.Op == "proxyconnect")
 	default:
-		return is(f.err, ErrNotReady)
+		return f.notReady
 	}
 }

@@ -28,8 +28,8 @@
 //
 // # Options
 //
-// Every [Option] can be given to [New], to one call, or to a context with
-// [WithOptions], which is how it reaches a call through an SDK client.
+// An [Option] is given to [New], to one call, or to a context with [WithOptions],
+// which is how it reaches a call through an SDK client.
 //
 // # Reading the error
 //

@@ -14,7 +14,8 @@ type EventKind uint8
 const (
 	// Succeeded ends a call that worked.
 	Succeeded EventKind = iota + 1
-	// Retrying follows a failed attempt, before the sleep that leads to the next.
+	// Retrying follows a failed attempt, before the sleep that leads to the next. It
+	// also follows a [Poll]'s "not yet", with an Err that matches [ErrNotReady].
 	Retrying
 	// GaveUp ends a call that failed, whether or not it was ever retried.
 	GaveUp
@@ -37,7 +38,7 @@ func (k EventKind) String() string {
 }
 
 // An Event is what a hook is told. A call gives one [Retrying] for each retry,
-// and then one [Succeeded] or [GaveUp].
+// and then one [Succeeded] or [GaveUp]. A nested call gives its own.
 type Event struct {
 	// Kind says what happened, and so which fields are set.
 	Kind EventKind

@@ -64,9 +64,12 @@ func (c *call) interrupted(cut *failure) error {
 			ended.marks |= innerUnsafe
 		}
 	}
-	ended.err = including(ended.err, cause)
+	if !is(err, cause) {
+		ended.cause = cause
+	}
 
-	if !is(ended.err, context.DeadlineExceeded) {
+	// A context made from one of the loop's timeouts tells of it only in its cause.
+	if !is(err, context.DeadlineExceeded) && !is(context.DeadlineExceeded, cause) {
 		return c.giveUp(StopCanceled, 0, ended)
 	}
 	// Time ran out. What it ran out on tells a caller more than that it did.
@@ -86,14 +89,14 @@ func (c *call) giveUp(stop Stop, unserved time.Duration, obstacle *failure) erro
 		e.outcome.Stop = StopTimeout
 	}
 	if h := c.history; h != nil {
-		e.err, e.verdict = h.last.err, h.last.verdict
+		e.err, e.verdict, e.expired = h.last.err, h.last.verdict, h.last.expired
 		if h.quota != nil && e.verdict.Class() == classify.Throttled {
 			e.quota = h.quota
 		}
 	}
 	if obstacle != nil {
-		e.obstacle, e.verdict = obstacle.err, obstacle.verdict
-	} else if stop == StopDeadline && !is(e.err, context.DeadlineExceeded) {
+		e.obstacle, e.cause, e.verdict = obstacle.err, obstacle.cause, obstacle.verdict
+	} else if (stop == StopDeadline || e.expired) && !is(e.err, context.DeadlineExceeded) {
 		e.obstacle = context.DeadlineExceeded
 	}
 	e.marks = c.marks(stop, obstacle)

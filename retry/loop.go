@@ -23,6 +23,7 @@ type call struct {
 	timeout    *timeout.Context // ctx again, under WithTimeout
 	sdk        *sdkcall.Call    // nil unless an adapter makes the call
 	enclosing  *frame           // nil unless it is nested in another's attempt
+	paused     *timeout.Context // that attempt's timeout, if it yields to this call's
 
 	attempts int
 	queued   time.Duration // before the latest attempt; kept only for hooks
@@ -43,6 +44,11 @@ func (c *call) begin(ctx context.Context, r *Retrier, opts []Option) (err error)
 	if enclosing != nil {
 		enclosing.nest()
 		c.restraints = c.restraints.within(enclosing.restraints)
+		if c.config.attemptTimeout > 0 && enclosing.yielding != nil {
+			// It is meant for one request, and would count this call's queueing and sleeps.
+			c.paused = enclosing.yielding
+			c.paused.Pause()
+		}
 	}
 	if c.sdk != nil {
 		c.sdk.MaxAttempts = c.maxAttempts(throttleAttempts)
@@ -62,6 +68,9 @@ func (c *call) end() {
 	c.receipt.Refund() // of a retry that never ran
 	if c.timeout != nil {
 		c.timeout.Stop()
+	}
+	if c.paused != nil {
+		c.paused.Resume()
 	}
 }
 

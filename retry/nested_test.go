@@ -105,6 +105,56 @@ func TestAnOuterAttemptTimeoutRepeatsOnlyASafeCall(t *testing.T) {
 	})
 }
 
+func TestAnUnsafeCallThatRanIsNotRepeatedByAnOuterLoop(t *testing.T) {
+	unsafe := []retry.Option{retry.UnsafeToRepeat()}
+	for name, c := range map[string]struct{ outer, inner []retry.Option }{
+		"the outer call is unsafe": {outer: unsafe},
+		"the inner call is unsafe": {inner: unsafe},
+	} {
+		virtually(t, name, func(t *testing.T) {
+			r, create := newRetrier(t), replies(nil)
+			err := r.Do(t.Context(), func(ctx context.Context) error {
+				must(t, r.Do(ctx, through(r, create.op, c.inner...)))
+				return errThrottle // of a later step, which alone is harmless to repeat
+			}, c.outer...)
+			wantUnchanged(t, err, errThrottle)
+			create.wantAttempts(t, 1)
+		})
+	}
+	virtually(t, "a Poll inside it ran out of time", func(t *testing.T) {
+		r, create := newRetrier(t), replies(nil)
+		err := r.Do(t.Context(), func(ctx context.Context) error {
+			must(t, create.op(ctx))
+			_, err := retry.Poll(t.Context(), r, retry.Schedule{Attempts: 2}, func(context.Context) (int, bool, error) { return 0, false, nil })
+			return err
+		}, retry.UnsafeToRepeat(), retry.WithSchedule(classify.Dependency, retry.Schedule{For: time.Hour}))
+		wantIs(t, err, retry.ErrNotReady)
+		create.wantAttempts(t, 1)
+	})
+}
+
+func TestARetriersAttemptTimeoutYieldsToANestedCalls(t *testing.T) {
+	second := retry.WithAttemptTimeout(time.Second)
+	virtually(t, "which may queue and sleep", func(t *testing.T) {
+		r, s := newRetrier(t, second, cappedAt(t, 0.1)), replies(errServer, hinted(classify.Rate, time.Minute), nil)
+		must(t, r.Do(t.Context(), through(r, s.op)))
+		s.wantAttempts(t, 3)
+	})
+	virtually(t, "and then goes on", func(t *testing.T) {
+		r, start := newRetrier(t, second), time.Now()
+		err := r.Do(t.Context(), func(ctx context.Context) error {
+			time.Sleep(time.Second / 2)
+			must(t, r.Do(ctx, replies(errServer, nil).op, retry.WithAttempts(2), constantly(time.Minute)))
+			return hang(ctx)
+		}, retry.WithAttempts(1))
+		wantReason(t, err, classify.Network)
+		wantWithin(t, "call", time.Since(start), time.Minute+time.Second, time.Minute+time.Second)
+	})
+	virtually(t, "but not if it has none", func(t *testing.T) {
+		wantStop(t, newRetrier(t, second).Do(t.Context(), through(newRetrier(t), hang)), retry.StopAttempts, 4)
+	})
+}
+
 func TestAnAttemptThatHeldALoopReportsNothing(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r := newRetrier(t)

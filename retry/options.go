@@ -53,9 +53,12 @@ func WithTimeout(d time.Duration) Option {
 // WithAttemptTimeout bounds each attempt, not counting its time in the queue.
 // One that runs out is retried as [classify.Network]. It must be above zero, and
 // by default there is none. Like [WithTimeout], it spares a streamed body.
+//
+// Given to Do, it bounds all that the operation does. A Retrier's stands still
+// while the operation is in a nested call, which bounds its own attempts.
 func WithAttemptTimeout(d time.Duration) Option {
 	return func(c *config) error {
-		c.attemptTimeout = d
+		c.attemptTimeout, c.callAttemptTimeout = d, c.perCall
 		return positive("WithAttemptTimeout", d)
 	}
 }
@@ -152,7 +155,7 @@ func WithBudget(b *budget.Budget) Option {
 // WithKey names the limiter's bucket for the call; the key's Service also names
 // its account in the budget. Any key is valid, and the default is the zero one.
 // An installed SDK client names its own keys, unless the call's context has this
-// option.
+// option. Hard caps and documented limits then go by this key, not the client's.
 func WithKey(key ratelimit.Key) Option {
 	return func(c *config) error {
 		c.key, c.callKey = key, c.perCall
@@ -162,7 +165,10 @@ func WithKey(key ratelimit.Key) Option {
 
 // WithMaxInFlight caps the attempts in progress for each key, for providers that
 // limit concurrency rather than rate. It must be at least 1, and by default
-// there is no cap. Nested calls cannot deadlock on it: one with the key of an
+// there is no cap. An installed SDK client's requests count by operation,
+// whatever their resource.
+//
+// Nested calls cannot deadlock on it: one with the key of an
 // enclosing call borrows that call's place, and one whose wait might never end
 // goes over the cap, as does one inside another Retrier's capped call.
 func WithMaxInFlight(n int) Option {
@@ -191,7 +197,8 @@ func WithHook(hook func(context.Context, Event)) Option {
 // UnsafeToRepeat declares that running the call twice would do harm. It is then
 // repeated only when it surely did not run: after [classify.Rate],
 // [classify.ClockSkew] or a failure to connect. Given to Do, it holds for the
-// SDK calls inside as well. By default calls are taken to be safe.
+// SDK calls inside as well, and once one of those has succeeded the Do is not
+// repeated at all. By default calls are taken to be safe.
 func UnsafeToRepeat() Option {
 	return func(c *config) error {
 		c.unsafe = true

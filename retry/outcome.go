@@ -78,13 +78,15 @@ type loopError struct {
 	verdict  classify.Verdict
 	err      error  // the last failure; nil if no attempt had one of its own
 	obstacle error  // the context's error or the limiter's refusal, or nil
+	cause    error  // the context's cause, if it has one of its own
+	expired  bool   // whether the last attempt was ended by WithAttemptTimeout
 	quota    error  // an earlier quota error, or nil
 	marks    uint32 // for a loop around this one
 }
 
 // orBare returns e, or the error inside it if the loop has nothing to add.
 func (e *loopError) orBare() error {
-	if e.outcome.Attempts > 1 {
+	if e.outcome.Attempts > 1 || e.cause != nil || e.expired {
 		return e
 	}
 	switch e.outcome.Stop {
@@ -114,6 +116,9 @@ func (e *loopError) Error() string {
 	if e.obstacle != nil {
 		fmt.Fprintf(&b, ": %v", e.obstacle)
 	}
+	if e.cause != nil && !is(e.obstacle, e.cause) {
+		fmt.Fprintf(&b, ": %v", e.cause)
+	}
 	if e.err != nil {
 		fmt.Fprintf(&b, ": %v", e.err)
 	}
@@ -126,6 +131,10 @@ func (e *loopError) Error() string {
 func (e *loopError) Unwrap() []error {
 	return slices.DeleteFunc([]error{e.err, e.obstacle, e.quota}, func(err error) bool { return err == nil })
 }
+
+// Is matches the context's cause. Unwrap leaves that out: in an errgroup it is
+// another call's error, which [errors.As] would pass off as this one's.
+func (e *loopError) Is(target error) bool { return is(e.cause, target) }
 
 // Verdict is what classify.Of honours.
 func (e *loopError) Verdict() classify.Verdict { return e.verdict }

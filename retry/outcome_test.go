@@ -169,6 +169,67 @@ func TestAFullQueueRefuses(t *testing.T) {
 	})
 }
 
+// An errgroup cancels its context with the first task's error.
+func TestACauseIsNotTakenForTheCallsOwnError(t *testing.T) {
+	echo := func(ctx context.Context) error { // as net/http does
+		<-ctx.Done()
+		return context.Cause(ctx)
+	}
+	for name, first := range map[string]*script{
+		"plain":   replies(tagged(classify.NotFound)),
+		"retried": replies(errThrottle, tagged(classify.NotFound)),
+	} {
+		virtually(t, name, func(t *testing.T) {
+			r := newRetrier(t)
+			cause := r.Do(t.Context(), first.op)
+			cancelled := func(op func(context.Context) error, after time.Duration, attempts int) error {
+				ctx, cancel := context.WithCancelCause(t.Context())
+				time.AfterFunc(after, func() { cancel(cause) })
+				synctest.Wait()
+				err := r.Do(ctx, op)
+				wantStop(t, err, retry.StopCanceled, attempts)
+				wantIs(t, err, context.Canceled, cause)
+				wantReason(t, err, classify.Canceled)
+				wantReason(t, flatten(err), classify.Canceled)
+				return err
+			}
+			for _, err := range []error{cancelled(hang, 0, 0), cancelled(hang, time.Second, 1)} {
+				if other := new(apiError); errors.As(err, &other) {
+					t.Errorf("errors.As finds the other call's %q", other)
+				}
+			}
+			wantIs(t, cancelled(echo, time.Second, 1), cause)
+		})
+	}
+}
+
+func TestAnAttemptThatTimedOutSaysSo(t *testing.T) {
+	derived := func(ctx context.Context) error {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		return hang(ctx)
+	}
+	for name, c := range map[string]struct {
+		op       func(context.Context) error
+		opt      retry.Option
+		stop     retry.Stop
+		attempts int
+	}{
+		"the only one":               {hang, retry.WithAttempts(1), retry.StopAttempts, 1},
+		"of an unsafe call":          {hang, retry.UnsafeToRepeat(), retry.StopUnsafe, 1},
+		"through a derived context":  {derived, retry.WithAttempts(2), retry.StopAttempts, 2},
+		"or the whole call, derived": {derived, retry.WithTimeout(time.Millisecond), retry.StopTimeout, 1},
+	} {
+		virtually(t, name, func(t *testing.T) {
+			err := newRetrier(t, retry.WithAttemptTimeout(time.Second)).Do(t.Context(), c.op, c.opt)
+			wantStop(t, err, c.stop, c.attempts)
+			wantIs(t, err, context.DeadlineExceeded)
+			wantReason(t, err, classify.Network)
+			wantReason(t, flatten(err), classify.Network)
+		})
+	}
+}
+
 func TestTypedNilErrorsAreFailures(t *testing.T) {
 	var typedNil *url.Error // its Error and Unwrap both panic
 	for name, mistake := range map[string]error{"bare": typedNil, "wrapped": fmt.Errorf("get: %w", typedNil)} {
@@ -186,7 +247,7 @@ func TestTypedNilErrorsAreFailures(t *testing.T) {
 			slow := replies(mistake)
 			slow.latency = time.Minute
 			wantStop(t, r.Do(withDeadline(t, time.Second), slow.op), retry.StopDeadline, 1)
-			wantUnchanged(t, r.Do(t.Context(), slow.op, retry.WithAttemptTimeout(time.Second), retry.UnsafeToRepeat()), mistake)
+			wantStop(t, r.Do(t.Context(), slow.op, retry.WithAttemptTimeout(time.Second), retry.UnsafeToRepeat()), retry.StopUnsafe, 1)
 		})
 	}
 }

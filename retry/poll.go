@@ -26,8 +26,8 @@ func (notReadyError) Verdict() classify.Verdict {
 // An error whose reason is dependency, propagation or busy counts as "not yet".
 // To say that another error will pass, give it one of those reasons with
 // [classify.Mark] or [WithClassifier], or schedule its own with [WithSchedule];
-// s.For bounds the wait in every case. Other errors are handled as in
-// [Retrier.Do].
+// s.For bounds the wait in every case. For those three reasons s takes the place
+// of the Retrier's schedules. Other errors are handled as in [Retrier.Do].
 func Poll[T any](ctx context.Context, r *Retrier, s Schedule, check func(context.Context) (result T, ready bool, err error), opts ...Option) (T, error) {
 	var last T
 	if check == nil {

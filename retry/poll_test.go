@@ -150,3 +150,16 @@ func TestACheckThatSaysNotYetHasDealtWithItsUnsafeCall(t *testing.T) {
 		s.wantAttempts(t, 1)
 	})
 }
+
+func TestPollOutlastsTheRetriersSchedule(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, start := newRetrier(t, retry.WithSchedule(classify.Propagation, retry.Schedule{Attempts: 2})), time.Now()
+		_, err := retry.Poll(t.Context(), r, retry.Schedule{For: time.Hour}, func(context.Context) (int, bool, error) {
+			if time.Since(start) < 5*time.Minute {
+				return 0, false, failure(classify.Propagation)
+			}
+			return 0, true, nil
+		})
+		must(t, err)
+	})
+}

@@ -23,6 +23,17 @@ func TestWhatAnAdapterTellsTheLoop(t *testing.T) {
 	virtually(t, "Last forbids a retry", func(t *testing.T) {
 		wantUnchanged(t, send(t.Context(), newRetrier(t), replies(errServer, nil), sdkcall.Reply{Last: true}), errServer)
 	})
+	virtually(t, "but NoWait still says when to come back", func(t *testing.T) {
+		err := send(t.Context(), newRetrier(t, retry.NoWait()), replies(hinted(classify.Rate, time.Minute)), sdkcall.Reply{Last: true})
+		wantWithin(t, "RetryAfter", wantStop(t, err, retry.StopNoWait, 1).RetryAfter, time.Minute, 2*time.Minute)
+	})
+	virtually(t, "a credential call that ran leaves an unsafe call its retry", func(t *testing.T) {
+		r, s := newRetrier(t, retry.UnsafeToRepeat()), replies(errThrottle, nil)
+		must(t, r.Do(&sdkcall.Call{Context: t.Context()}, func(ctx context.Context) error {
+			must(t, r.Do(ctx, succeed))
+			return s.op(ctx)
+		}))
+	})
 	virtually(t, "OnceMore repeats a final error", func(t *testing.T) {
 		wantStop(t, send(t.Context(), newRetrier(t), replies(errInvalid), sdkcall.Reply{OnceMore: true}), retry.StopAttempts, 2)
 	})

@@ -34,10 +34,11 @@ const (
 // between does not start a wait for quota afresh. A wait hint or an
 // [Outcome.RetryAfter] is a floor, up to a day.
 //
-// Make one with [NewTracker]. It is safe for use by many goroutines and starts
-// none. Of more than 100,000 failing objects it forgets the least recent.
+// The zero Tracker has these delays and the built-in classifiers; [NewTracker]
+// changes either. It is safe for use by many goroutines and starts none.
+// Of more than 100,000 failing objects it forgets the least recent.
 type Tracker[K comparable] struct {
-	config   *config // for its classifiers
+	config   config // for its classifiers
 	requeues requeues
 
 	mu      sync.Mutex // guards the fields below, and the objects
@@ -81,7 +82,7 @@ func NewTracker[K comparable](r *Retrier, opts ...TrackerOption) (*Tracker[K], e
 	if r == nil || r.config == nil {
 		return nil, errNoRetrier
 	}
-	t := &Tracker[K]{config: r.config, requeues: requeues{}, objects: map[K]*object{}}
+	t := &Tracker[K]{config: *r.config, requeues: requeues{}}
 	for _, opt := range opts {
 		if opt == nil {
 			return nil, errors.New("retry: nil TrackerOption")
@@ -154,6 +155,9 @@ func (t *Tracker[K]) objectLocked(key K) *object {
 	if len(t.objects) >= maxTracked {
 		oldest, _ := t.recent.Back().Value.(K)
 		t.forgetLocked(oldest)
+	}
+	if t.objects == nil {
+		t.objects = map[K]*object{}
 	}
 	o := &object{reason: classify.Unknown, spot: t.recent.PushFront(key)}
 	t.objects[key] = o

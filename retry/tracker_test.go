@@ -175,3 +175,10 @@ func TestTrackerForgetsTheLeastRecentBeyondItsBound(t *testing.T) {
 		t.Errorf("NumRequeues = %d and %d, want 2 and 0", kept, dropped)
 	}
 }
+
+func TestTheZeroTrackerHasTheDefaults(t *testing.T) {
+	var tracker retry.Tracker[string]
+	tracker.Forget("volume")
+	tracker.Observe("volume", errQuota)
+	wantWithin(t, "delay", tracker.When("volume"), time.Minute, 3*time.Minute)
+}

@@ -8,6 +8,7 @@ import (
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 
 	"github.com/cloudretry/cloudretry/classify"
@@ -17,10 +18,12 @@ import (
 
 // Await starts a long-running operation with begin, polls it on the schedule s,
 // and returns its result. It takes the place of PollUntilDone, and never starts
-// an operation again while it may be running.
+// an operation again that Azure has acknowledged, unless that has failed. A
+// request to begin that gets no reply is repeated like any other;
+// [retry.UnsafeToRepeat] prevents that.
 //
 //   - A poll that is throttled or meets a passing fault counts as "not yet", and
-//     so does such a request for the result. No poll comes sooner than the one
+//     so does such a request for the result. No poll comes sooner than the reply
 //     before it asked with Retry-After.
 //   - When the operation itself fails, or begin does, the error is handled as in
 //     [retry.Retrier.Do]: begin is called again if a schedule retries the reason.
@@ -40,15 +43,12 @@ func Await[T any](ctx context.Context, r *retry.Retrier, s retry.Schedule, begin
 	if err := o.validate(); err != nil {
 		return o.result, err
 	}
-	err := r.Do(ctx, o.attempt, append([]retry.Option{untimed()}, opts...)...)
+	err := r.Do(ctx, o.attempt, opts...)
 	if o.lost != nil {
 		err = o.lost
 	}
 	return o.result, err
 }
-
-// untimed lifts the Retrier's attempt timeout, which is meant for requests.
-func untimed() retry.Option { return retry.WithAttemptTimeout(365 * 24 * time.Hour) }
 
 // An operation is the state of one Await.
 type operation[T any] struct {
@@ -57,6 +57,7 @@ type operation[T any] struct {
 	begin    func(context.Context) (*runtime.Poller[T], error)
 
 	poller  *runtime.Poller[T] // nil unless an operation may be running, or has succeeded
+	notYet  time.Duration      // the wait that begin's reply asked for, until it is served
 	setback error              // the passing failure of the latest poll, or nil
 
 	// One of these is set when the poller has nothing more to tell.
@@ -88,7 +89,8 @@ func (o *operation[T]) validate() error {
 // running, that is the one.
 func (o *operation[T]) attempt(ctx context.Context) error {
 	if o.poller == nil {
-		poller, err := o.begin(ctx)
+		var reply *http.Response
+		poller, err := o.begin(policy.WithCaptureResponse(ctx, &reply))
 		if err != nil {
 			return err
 		}
@@ -96,10 +98,17 @@ func (o *operation[T]) attempt(ctx context.Context) error {
 			return errNoPoller
 		}
 		o.poller, o.failed = poller, nil
+		if reply != nil && !poller.Done() {
+			o.notYet = waitHint(reply.Header)
+		}
+	}
+	var opts []retry.Option
+	if o.schedule.For > 0 {
+		opts = append(opts, retry.WithMaxHint(o.schedule.For)) // the caller will wait that long
 	}
 	// Even a failed operation is a success to this loop, whose giving up would
 	// keep the one around it from beginning again.
-	_, err := retry.Poll(ctx, o.retrier, o.schedule, o.check, untimed())
+	_, err := retry.Poll(ctx, o.retrier, o.schedule, o.check, opts...)
 	switch {
 	case err != nil && o.setback != nil:
 		return fmt.Errorf("%w; last poll: %w", err, o.setback)
@@ -120,6 +129,10 @@ func (o *operation[T]) check(ctx context.Context) (_ struct{}, over bool, err er
 
 // poll returns nil once the poller has nothing more to tell.
 func (o *operation[T]) poll(ctx context.Context) error {
+	if wait := o.notYet; wait > 0 {
+		o.notYet = 0
+		return notYetError{wait}
+	}
 	resp, err := o.poller.Poll(ctx)
 	switch {
 	case err != nil:
@@ -161,7 +174,8 @@ func (o *operation[T]) conclude(ctx context.Context, last *http.Response) error 
 // excuse turns a request's failure into "not yet" if it will pass.
 func (o *operation[T]) excuse(err error) error {
 	v := classify.Of(err)
-	if v.Class() != classify.Retryable && v.Class() != classify.Throttled {
+	// If the deadline was the caller's, the loop sees that for itself.
+	if v.Class() != classify.Retryable && v.Class() != classify.Throttled && !errors.Is(err, context.DeadlineExceeded) {
 		o.setback = nil
 		return err
 	}

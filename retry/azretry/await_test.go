@@ -196,14 +196,42 @@ func TestAwaitPollsNoSoonerThanAsked(t *testing.T) {
 	})
 }
 
-func TestAwaitResumesAfterStalledPolls(t *testing.T) {
+func TestAwaitWaitsAsBeginAsked(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		r := newRetrier(t, retry.WithAttemptTimeout(time.Second))
-		p := provider{play(viaStatus), play(times(30, stall, succeeded)...), play(created)}
+		start, r := time.Now(), newRetrier(t)
+		later := reply(http.StatusCreated, "{}", "Azure-AsyncOperation", pollURL, "Retry-After", "900") // above WithMaxHint
+		p := provider{play(later), play(succeeded), play(created)}
 		_, err := azretry.Await(t.Context(), r, forAnHour, newClient(t, r, p).beginCreate)
 		must(t, err)
-		p.begin.wantRequests(t, 1)
+		if took := time.Since(start); took < 900*time.Second || took > 990*time.Second {
+			t.Errorf("took %v, want 900 s and their jitter", took)
+		}
+		p.poll.wantRequests(t, 1)
 	})
+}
+
+func TestAwaitResumesAfterStalledPolls(t *testing.T) {
+	second := retry.WithAttemptTimeout(time.Second)
+	for name, tt := range map[string]struct {
+		retrier []retry.Option
+		client  policy.RetryOptions
+	}{
+		"attempt timeout": {retrier: []retry.Option{second}},
+		"unsafe":          {retrier: []retry.Option{second, retry.UnsafeToRepeat()}},
+		"azcore's own":    {client: policy.RetryOptions{MaxRetries: -1, TryTimeout: time.Second}},
+	} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				r := newRetrier(t, tt.retrier...)
+				p := provider{play(viaStatus), play(times(30, stall, succeeded)...), play(created)}
+				opts := policy.ClientOptions{Transport: p, Retry: tt.client}
+				azretry.Install(&opts, r)
+				_, err := azretry.Await(t.Context(), r, forAnHour, clientFrom(t, opts).beginCreate)
+				must(t, err)
+				p.begin.wantRequests(t, 1)
+			})
+		})
+	}
 }
 
 func TestAwaitCapsOperationsInProgress(t *testing.T) {

@@ -205,3 +205,17 @@ func TestContextOfResponseCanBeReused(t *testing.T) {
 		must(t, clientFrom(t, policy.ClientOptions{Transport: plain}).get(resp.Request.Context()))
 	})
 }
+
+func TestTheCapInFlightCountsAllResources(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		ctx, cancel := context.WithCancel(t.Context())
+		defer cancel()
+		s := play(stall)
+		c := newClient(t, newRetrier(t, retry.WithMaxInFlight(2)), s)
+		for _, name := range []string{"a", "b", "c", "d"} {
+			go func() { _ = c.call(ctx, http.MethodGet, vmURL+name) }()
+		}
+		synctest.Wait()
+		s.wantRequests(t, 2)
+	})
+}

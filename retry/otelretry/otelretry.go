@@ -6,7 +6,7 @@
 // # Metrics
 //
 //	cloudretry.calls           counter      calls that ended
-//	cloudretry.retries         counter      retries that were due and allowed
+//	cloudretry.retries         counter      retries that were due and allowed; a Poll's "not yet" is none
 //	cloudretry.queue.duration  histogram    seconds that an attempt waited for its turn
 //
 // All have the attributes cloudretry.service and cloudretry.operation, from the
@@ -91,6 +91,9 @@ func (r *recorder) record(ctx context.Context, e retry.Event) {
 	s := r.series.of(e)
 	switch e.Kind {
 	case retry.Retrying:
+		if errors.Is(e.Err, retry.ErrNotReady) {
+			return // nothing failed
+		}
 		r.retries.Add(ctx, 1, s.count...)
 	case retry.Succeeded, retry.GaveUp:
 		r.calls.Add(ctx, 1, s.count...)

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
+	"strings"
 	"sync"
 	"testing"
 	"testing/synctest"
@@ -198,4 +199,21 @@ func TestABrokenProviderCostsOnlyTheMetrics(t *testing.T) {
 	if events := spanEvents(t, brokenProvider{}); len(events) != 3 || !errors.Is(handled, errNoCounters) {
 		t.Errorf("%d events, and the handler got %v; want 3 and %v", len(events), handled, errNoCounters)
 	}
+}
+
+func TestAPollsNotYetIsNoRetry(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		reader, checks := sdkmetric.NewManualReader(), 0
+		r := newRetrier(t, otelretry.WithTelemetry(sdkmetric.NewMeterProvider(sdkmetric.WithReader(reader))))
+		_, err := retry.Poll(t.Context(), r, retry.Schedule{Attempts: 9}, func(context.Context) (int, bool, error) {
+			checks++
+			return checks, checks == 5, nil
+		})
+		must(t, err)
+		for series, value := range collect(t, reader) {
+			if strings.HasPrefix(series, "cloudretry.retries") {
+				t.Errorf("%s = %s, want no such series", series, value)
+			}
+		}
+	})
 }

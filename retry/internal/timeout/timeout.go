@@ -16,12 +16,16 @@ import (
 // nothing holds it. It is safe for use by many goroutines.
 type Context struct {
 	context.Context
-	cancel   context.CancelCauseFunc
+	cancel  context.CancelCauseFunc
+	expired atomic.Bool
+	holds   atomic.Int32
+	outer   *Context // held for as long as this one lives
+
+	mu       sync.Mutex // guards the fields below
 	deadline time.Time
 	timer    *time.Timer
-	expired  atomic.Bool
-	holds    atomic.Int32
-	outer    *Context // held for as long as this one lives
+	pauses   int
+	pausedAt time.Time // zero unless a pause has stopped the timer
 }
 
 type key struct{}
@@ -42,8 +46,30 @@ func Start(parent context.Context, d time.Duration) *Context {
 
 // Stop disarms the timeout. Call it once.
 func (c *Context) Stop() {
+	c.mu.Lock()
 	c.timer.Stop()
+	c.pausedAt = time.Time{}
+	c.mu.Unlock()
 	c.release()
+}
+
+// Pause stops the clock, and lifts the deadline, until as many calls of Resume.
+func (c *Context) Pause() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.pauses++; c.timer.Stop() {
+		c.pausedAt = time.Now()
+	}
+}
+
+// Resume undoes one Pause.
+func (c *Context) Resume() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.pauses--; c.pauses == 0 && !c.pausedAt.IsZero() {
+		c.deadline, c.pausedAt = c.deadline.Add(time.Since(c.pausedAt)), time.Time{}
+		c.timer.Reset(time.Until(c.deadline))
+	}
 }
 
 // Expired reports whether the time ran out. It is false for a nil Context.
@@ -78,8 +104,11 @@ func (c *Context) release() {
 
 // Deadline implements context.Context.
 func (c *Context) Deadline() (time.Time, bool) {
-	if outer, ok := c.Context.Deadline(); ok && outer.Before(c.deadline) {
-		return outer, true
+	outer, ok := c.Context.Deadline()
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if !c.pausedAt.IsZero() || ok && outer.Before(c.deadline) {
+		return outer, ok
 	}
 	return c.deadline, true
 }
@@ -104,5 +133,7 @@ func (c *Context) Value(k any) any {
 // Binds reports whether the deadline is this Context's own, not its parent's.
 func (c *Context) Binds() bool {
 	deadline, _ := c.Deadline()
+	c.mu.Lock()
+	defer c.mu.Unlock()
 	return deadline.Equal(c.deadline)
 }

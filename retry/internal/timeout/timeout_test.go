@@ -68,3 +68,35 @@ func TestAStreamOutlivesItsTimeoutsUntilItIsReleased(t *testing.T) {
 		timeout.Hold(t.Context())() // nothing to hold
 	})
 }
+
+func TestStandsStillWhilePaused(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := timeout.Start(t.Context(), time.Second)
+		defer c.Stop()
+		c.Pause()
+		c.Pause()
+		c.Resume()
+		time.Sleep(time.Hour)
+		wantErr(c, t, nil)
+		if deadline, ok := c.Deadline(); ok {
+			t.Errorf("Deadline = %v, want none", deadline)
+		}
+		c.Resume()
+		time.Sleep(time.Second - time.Nanosecond)
+		wantErr(c, t, nil)
+		time.Sleep(time.Nanosecond)
+		wantErr(c, t, context.DeadlineExceeded)
+	})
+}
+
+func TestResumeDoesNotRestartAStoppedTimeout(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		c := timeout.Start(t.Context(), time.Second)
+		defer timeout.Hold(c)()
+		c.Pause()
+		c.Stop()
+		c.Resume()
+		time.Sleep(time.Hour)
+		wantErr(c, t, nil)
+	})
+}
