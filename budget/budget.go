@@ -27,11 +27,10 @@ const (
 
 // A Budget says whether a failure may be retried. Make one with [New]. It is
 // safe for use by many goroutines, starts none of its own, and needs no closing.
-// A nil *Budget is a budget that is switched off: it allows every retry.
+// A nil *Budget is a budget that is switched off: it allows every retry. The
+// zero Budget allows none.
 type Budget struct {
-	ratio   float64
-	opening float64
-	trickle float64
+	config
 
 	mu       sync.Mutex // guards the fields below
 	common   float64
@@ -60,12 +59,12 @@ func (a *account) reserve(ceiling float64) float64 {
 
 // New returns a Budget.
 func New(opts ...Option) (*Budget, error) {
-	b := &Budget{ratio: defaultRatio, opening: defaultOpening, trickle: defaultTrickle}
+	b := &Budget{config: config{ratio: defaultRatio, opening: defaultOpening, trickle: defaultTrickle}}
 	for _, opt := range opts {
 		if opt == nil {
 			return nil, errors.New("budget: nil Option")
 		}
-		if err := opt(b); err != nil {
+		if err := opt(&b.config); err != nil {
 			return nil, fmt.Errorf("budget: %w", err)
 		}
 	}

@@ -22,32 +22,29 @@ const (
 	earnedKey = "budget:earned:"
 )
 
-// WithStore makes one budget of those of all the processes that use the same
-// store, which must not be nil. They should have the same options. By default
-// nothing is shared.
-//
-// It is for a Budget that is used alone. Give retry.WithStore to a Retrier
-// instead, which shares its budget and its limiter, and reports a failing store.
+// Share is retry.WithStore for a Budget that is used alone. It makes one budget of
+// those of all the processes that use the same store, which must not be nil. They
+// should have the same options.
 //
 // [Budget.Deposit] and [Budget.Withdraw] may then wait for the store, a second at
 // most for the first exchange and a quarter for each after it. While it fails, the
 // process goes by its share of each balance, which [Budget.Snapshot] also shows.
-func WithStore(store fleet.Store) Option {
-	return func(b *Budget) error {
-		to, err := link.To(store)
-		if err != nil {
-			return fmt.Errorf("WithStore: %w", err)
-		}
-		// retry.New applies this to a budget that others may hold already.
-		b.mu.Lock()
-		defer b.mu.Unlock()
-		if b.shared == nil {
-			b.shared = &shared{link: to}
-		} else if !b.shared.link.SameStore(to) {
-			return errors.New("WithStore: the budget has another store")
-		}
+func (b *Budget) Share(store fleet.Store) error {
+	to, err := link.To(store)
+	if err != nil {
+		return fmt.Errorf("budget: %w", err)
+	}
+	if b == nil {
 		return nil
 	}
+	b.mu.Lock()
+	defer b.mu.Unlock()
+	if b.shared == nil {
+		b.shared = &shared{link: to}
+	} else if !b.shared.link.SameStore(to) {
+		return errors.New("budget: the budget has another store")
+	}
+	return nil
 }
 
 // shared is what a Budget has in addition when it has a store. The balances are

@@ -1,6 +1,7 @@
 package budget_test
 
 import (
+	"errors"
 	"fmt"
 	"testing"
 	"testing/synctest"
@@ -14,9 +15,17 @@ import (
 func sharing(t *testing.T, opening int, test func(t *testing.T, store *fleettest.Memory, a, b *budget.Budget)) {
 	synctest.Test(t, func(t *testing.T) {
 		store := new(fleettest.Memory)
-		opts := []budget.Option{budget.WithStore(store), budget.WithOpening(opening), budget.WithTrickle(0)}
-		test(t, store, newBudget(t, opts...), newBudget(t, opts...))
+		a, b := twoMembers(t, store, budget.WithOpening(opening), budget.WithTrickle(0))
+		test(t, store, a, b)
 	})
+}
+
+func twoMembers(t *testing.T, store *fleettest.Memory, opts ...budget.Option) (a, b *budget.Budget) {
+	a, b = newBudget(t, opts...), newBudget(t, opts...)
+	if err := errors.Join(a.Share(store), b.Share(store)); err != nil {
+		t.Fatal(err)
+	}
+	return a, b
 }
 
 // settle makes a deposit late enough to take the earlier ones to the store.
@@ -35,8 +44,7 @@ func TestAFleetHasOneOpeningBalanceAndOneReserve(t *testing.T) {
 
 func TestAFleetHasOneTrickle(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		opts := []budget.Option{budget.WithStore(new(fleettest.Memory)), budget.WithOpening(3), budget.WithTrickle(1)}
-		a, b := newBudget(t, opts...), newBudget(t, opts...)
+		a, b := twoMembers(t, new(fleettest.Memory), budget.WithOpening(3), budget.WithTrickle(1))
 		pays(t, a, "EC2", 3)
 		time.Sleep(2 * time.Second)
 		pays(t, b, "EC2", 2)
@@ -114,12 +122,12 @@ func TestACorruptBalanceIsWrittenOff(t *testing.T) {
 	})
 }
 
-func TestWithStoreTakesOneStore(t *testing.T) {
+func TestShareTakesOneStore(t *testing.T) {
 	sharing(t, 0, func(t *testing.T, store *fleettest.Memory, a, _ *budget.Budget) {
 		for want, err := range map[string]error{
-			"WithStore: nil Store":                    budget.WithStore((*fleettest.Memory)(nil))(a),
-			"WithStore: the budget has another store": budget.WithStore(new(fleettest.Memory))(a),
-			"<nil>": budget.WithStore(store)(a),
+			"budget: nil Store":                    a.Share((*fleettest.Memory)(nil)),
+			"budget: the budget has another store": a.Share(new(fleettest.Memory)),
+			"<nil>":                                a.Share(store),
 		} {
 			if got := fmt.Sprint(err); got != want {
 				t.Errorf("got %q, want %q", got, want)

@@ -17,13 +17,13 @@ func newStore() *fleettest.Memory { return &fleettest.Memory{RoundTrip: time.Mil
 // members returns n limiters, which share store unless that is nil.
 func members(t *testing.T, n int, store fleet.Store, opts ...ratelimit.Option) []*ratelimit.Limiter {
 	t.Helper()
-	if store != nil {
-		opts = append(opts, ratelimit.WithStore(store))
-	}
 	limiters := make([]*ratelimit.Limiter, n)
 	for i := range limiters {
 		var err error
-		if limiters[i], err = ratelimit.New(opts...); err != nil {
+		if limiters[i], err = ratelimit.New(opts...); err == nil && store != nil {
+			err = limiters[i].Share(store)
+		}
+		if err != nil {
 			t.Fatal(err)
 		}
 	}

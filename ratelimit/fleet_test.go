@@ -269,17 +269,17 @@ func TestWaitingAtASharedCap(t *testing.T) {
 	})
 }
 
-func TestWithStoreRefusesWhatItCannotShare(t *testing.T) {
+func TestShareRefusesWhatItCannotShare(t *testing.T) {
 	store := new(fleettest.Memory)
 	used := members(t, 1, nil)[0]
 	admitted(t, used, key).Done(accepted)
 	sharing := members(t, 1, store)[0]
 	admitted(t, sharing, key).Done(accepted)
 	for want, err := range map[string]error{
-		"WithStore: nil Store":                     ratelimit.WithStore(nil)(sharing),
-		"WithStore: the limiter is in use already": ratelimit.WithStore(store)(used),
-		"WithStore: the limiter has another store": ratelimit.WithStore(new(fleettest.Memory))(sharing),
-		"<nil>": ratelimit.WithStore(store)(sharing),
+		"ratelimit: nil Store":                     sharing.Share(nil),
+		"ratelimit: the limiter is in use already": used.Share(store),
+		"ratelimit: the limiter has another store": sharing.Share(new(fleettest.Memory)),
+		"<nil>": sharing.Share(store),
 	} {
 		if got := fmt.Sprint(err); got != want {
 			t.Errorf("got %q, want %q", got, want)

@@ -15,11 +15,8 @@ import (
 // it: it is safe for use by many goroutines, starts none of its own, and needs
 // no closing.
 type Limiter struct {
-	rules    []ruleCap
-	keyCap   Limit
-	maxQueue int
-	maxKeys  int
-	born     time.Time
+	config
+	born time.Time
 
 	mu      sync.Mutex // guards the fields below, and all that they point to
 	link    *link.Link // nil without a store
@@ -33,17 +30,16 @@ type Limiter struct {
 // bucket's rate from the results that it is told.
 func New(opts ...Option) (*Limiter, error) {
 	l := &Limiter{
-		maxQueue: defaultMaxQueue,
-		maxKeys:  defaultMaxKeys,
-		born:     time.Now(),
-		lanes:    newIndex(),
-		buckets:  make(map[Key]*bucket),
+		config:  config{maxQueue: defaultMaxQueue, maxKeys: defaultMaxKeys},
+		born:    time.Now(),
+		lanes:   newIndex(),
+		buckets: make(map[Key]*bucket),
 	}
 	for _, opt := range opts {
 		if opt == nil {
 			return nil, errors.New("ratelimit: nil Option")
 		}
-		if err := opt(l); err != nil {
+		if err := opt(&l.config); err != nil {
 			return nil, fmt.Errorf("ratelimit: %w", err)
 		}
 	}

@@ -10,15 +10,23 @@ const (
 	defaultMaxKeys = 100_000
 )
 
-// An Option configures a [Limiter].
-type Option func(*Limiter) error
+// A config is what options set.
+type config struct {
+	rules    []ruleCap
+	keyCap   Limit
+	maxQueue int
+	maxKeys  int
+}
+
+// An Option configures a [Limiter], when given to [New].
+type Option func(*config) error
 
 // WithRules adds hard caps that matching requests share. No learned or
 // documented rate ever exceeds them. By default there are none.
 func WithRules(rules Rules) Option {
-	return func(l *Limiter) error {
+	return func(c *config) error {
 		for _, r := range rules.list {
-			l.rules = append(l.rules, ruleCap{rule: r, hardCap: newHardCap(r.limit)})
+			c.rules = append(c.rules, ruleCap{rule: r, hardCap: newHardCap(r.limit)})
 		}
 		return nil
 	}
@@ -27,11 +35,11 @@ func WithRules(rules Rules) Option {
 // WithKeyCap gives every [Key] a hard cap of its own. The limit needs a rate
 // above zero and a burst of 1 or more. By default there is none.
 func WithKeyCap(limit Limit) Option {
-	return func(l *Limiter) error {
+	return func(c *config) error {
 		if err := limit.validate(); err != nil {
 			return fmt.Errorf("WithKeyCap: %w", err)
 		}
-		l.keyCap = limit
+		c.keyCap = limit
 		return nil
 	}
 }
@@ -40,11 +48,11 @@ func WithKeyCap(limit Limit) Option {
 // resources together. One more is refused as [Overloaded]. The default is
 // 10,000, and n must be at least 1.
 func WithMaxQueue(n int) Option {
-	return func(l *Limiter) error {
+	return func(c *config) error {
 		if n < 1 {
 			return fmt.Errorf("WithMaxQueue: must be at least 1, got %d", n)
 		}
-		l.maxQueue = n
+		c.maxQueue = n
 		return nil
 	}
 }
@@ -54,11 +62,11 @@ func WithMaxQueue(n int) Option {
 // new key is refused as [Overloaded]. The default is 100,000, and n must be at
 // least 1.
 func WithMaxKeys(n int) Option {
-	return func(l *Limiter) error {
+	return func(c *config) error {
 		if n < 1 {
 			return fmt.Errorf("WithMaxKeys: must be at least 1, got %d", n)
 		}
-		l.maxKeys = n
+		c.maxKeys = n
 		return nil
 	}
 }

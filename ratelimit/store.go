@@ -24,33 +24,31 @@ const (
 	maxRounds = 3
 )
 
-// WithStore shares hard caps, learned rates and pauses with every process that
-// uses the same store, which must not be nil. By default nothing is shared.
-//
-// It is for a Limiter that is used alone. Give retry.WithStore to a Retrier
-// instead, which shares its limiter and its budget, and reports a failing store.
+// Share is retry.WithStore for a Limiter that is used alone. It shares hard caps,
+// learned rates and pauses with every process that uses the same store, which must
+// not be nil. Call it before the first request.
 //
 // [Limiter.Wait], [Limiter.Allow] and [Ticket.Done] may then wait for the store,
 // a second at most for the first exchange and a quarter for each after it. None
 // returns its errors.
-func WithStore(store fleet.Store) Option {
-	return func(l *Limiter) error {
-		to, err := link.To(store)
-		if err != nil {
-			return fmt.Errorf("WithStore: %w", err)
-		}
-		// retry.New applies this to a limiter that others may hold already.
-		l.mu.Lock()
-		defer l.mu.Unlock()
-		switch {
-		case l.link != nil && !l.link.SameStore(to):
-			return errors.New("WithStore: the limiter has another store")
-		case l.link == nil && l.lanes.len > 0:
-			return errors.New("WithStore: the limiter is in use already")
-		}
-		l.link = cmp.Or(l.link, to)
-		return nil
+func (l *Limiter) Share(store fleet.Store) error {
+	if !l.made() {
+		return errNotMade
 	}
+	to, err := link.To(store)
+	if err != nil {
+		return fmt.Errorf("ratelimit: %w", err)
+	}
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	switch {
+	case l.link != nil && !l.link.SameStore(to):
+		return errors.New("ratelimit: the limiter has another store")
+	case l.link == nil && l.lanes.len > 0:
+		return errors.New("ratelimit: the limiter is in use already")
+	}
+	l.link = cmp.Or(l.link, to)
+	return nil
 }
 
 // shareLocked ties the buckets and caps of a new lane to the store.

@@ -6,10 +6,8 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/cloudretry/cloudretry/budget"
 	"github.com/cloudretry/cloudretry/fleet"
 	"github.com/cloudretry/cloudretry/internal/link"
-	"github.com/cloudretry/cloudretry/ratelimit"
 )
 
 // WithStore shares hard caps, learned rates, pauses and the budget with every
@@ -39,15 +37,12 @@ func (c *config) share() error {
 	if to == nil {
 		return nil
 	}
-	if c.limiter != nil {
-		if err := ratelimit.WithStore(to)(c.limiter); err != nil {
-			return fmt.Errorf("retry: %w", err)
-		}
+	err := c.budget.Share(to)
+	if err == nil && c.limiter != nil {
+		err = c.limiter.Share(to)
 	}
-	if c.budget != nil {
-		if err := budget.WithStore(to)(c.budget); err != nil {
-			return fmt.Errorf("retry: %w", err)
-		}
+	if err != nil {
+		return fmt.Errorf("retry: WithStore: %w", err)
 	}
 	if hooks := c.hooks; hooks != nil {
 		c.hooks = slices.Insert(slices.Clip(hooks), 0, func(ctx context.Context, _ Event) { announce(ctx, to, hooks) })

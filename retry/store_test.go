@@ -98,10 +98,10 @@ func TestWithStoreSaysWhatIsWrong(t *testing.T) {
 		return err
 	}
 	for want, err := range map[string]error{
-		"retry: WithStore: nil Store":                      build(retry.WithStore(nil)),
-		"retry: WithStore: the limiter has another store":  build(other, limiter),
-		"retry: WithStore: the budget has another store":   build(other, funds),
-		"retry: WithStore: only for New, not for one call": r.Do(t.Context(), succeed, store),
+		"retry: WithStore: nil Store":                                build(retry.WithStore(nil)),
+		"retry: WithStore: ratelimit: the limiter has another store": build(other, limiter),
+		"retry: WithStore: budget: the budget has another store":     build(other, funds),
+		"retry: WithStore: only for New, not for one call":           r.Do(t.Context(), succeed, store),
 		"<nil>": build(store, limiter, funds),
 	} {
 		if got := fmt.Sprint(err); got != want {
