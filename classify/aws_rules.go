@@ -1,9 +1,11 @@
 package classify
 
+import "slices"
+
 var awsRules = cloud{
 	traps:    newTable(awsTraps),
 	codes:    newTable(awsCodes, formRules),
-	messages: newTable(awsMessages, messageRules, awsConflicts),
+	messages: slices.Concat(newTable(awsMessages), messageRules, newTable(awsConflicts)),
 }
 
 // awsTraps are the errors that mean something else than they appear to.

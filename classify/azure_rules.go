@@ -1,9 +1,11 @@
 package classify
 
+import "slices"
+
 var azureRules = cloud{
 	traps:    newTable(azureTraps),
 	codes:    newTable(azureCodes, formRules),
-	messages: newTable(azureMessages, messageRules),
+	messages: slices.Concat(newTable(azureMessages), messageRules),
 }
 
 // azureTraps are the errors that mean something else than they appear to.

@@ -1,11 +1,9 @@
 package classify
 
-import "slices"
-
 // messageRules let a message overturn the reason that its code gave, in both
 // clouds. Each says which reasons: "not found" in the message of a throttle
 // changes nothing.
-var messageRules = slices.Concat(firstMessages, limitMessages, waitMessages, lastMessages)
+var messageRules = newTable(firstMessages, limitMessages, waitMessages, lastMessages)
 
 // refused is what a code gives that says no more than "no". Services put every
 // kind of trouble under such codes, so any phrase may overturn it.

@@ -152,14 +152,21 @@ func parsePhrases(list string) []phrase {
 // expand returns pattern once for each way to choose among the words in its
 // braces, with single spaces.
 func expand(pattern string) []string {
+	return appendChoices(nil, strings.Join(strings.Fields(pattern), " "))
+}
+
+func appendChoices(texts []string, pattern string) []string {
 	before, rest, ok := strings.Cut(pattern, "{")
 	if !ok {
-		return []string{strings.Join(strings.Fields(pattern), " ")}
+		return append(texts, strings.TrimSpace(pattern))
 	}
 	choices, after, _ := strings.Cut(rest, "}")
-	var texts []string
 	for choice := range strings.SplitSeq(choices, ",") {
-		texts = append(texts, expand(before+choice+after)...)
+		if choice = strings.TrimSpace(choice); choice == "" {
+			texts = appendChoices(texts, before+strings.TrimPrefix(after, " "))
+		} else {
+			texts = appendChoices(texts, before+choice+after)
+		}
 	}
 	return texts
 }
