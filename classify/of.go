@@ -1,6 +1,12 @@
 package classify
 
-import "reflect"
+import (
+	"reflect"
+
+	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
+
+	"github.com/cloudretry/cloudretry/internal/azreply"
+)
 
 // Of returns the verdict on any error. It is the zero Verdict for nil, and has
 // the reason [Unknown] for an error that nothing recognises.
@@ -81,6 +87,10 @@ func (w *walk) attached(err error) Verdict {
 			if v := e.Verdict(); v.Class() != None {
 				return v
 			}
+		}
+		if e, ok := err.(*azcore.ResponseError); ok { //nolint:errorlint // the walk unwraps
+			err = azreply.From(e) // an Azure client's error is made after the loop's, which it hides
+			continue
 		}
 		var members []error
 		members, err = unwrap(err)

@@ -16,7 +16,7 @@ const (
 // standard library, its tests aside. A path that ends in "/..." includes those
 // below it.
 var mayImport = map[string][]string{
-	"classify":  {smithy, azcore},
+	"classify":  {smithy, azcore, "internal/azreply"},
 	"ratelimit": {"golang.org/x/time/rate", "fleet", "internal/link"},
 	"budget":    {"fleet", "internal/link"},
 	"fleet":     {},

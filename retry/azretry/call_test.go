@@ -219,3 +219,13 @@ func TestTheCapInFlightCountsAllResources(t *testing.T) {
 		s.wantRequests(t, 2)
 	})
 }
+
+func TestTheErrorKeepsTheCallersVerdict(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r := newRetrier(t, retry.WithClassifier(func(error) classify.Verdict { return classify.Verdict{Reason: classify.Propagation} }))
+		err := newClient(t, r, notFound).get(t.Context())
+		if got := classify.Of(err).Reason; got != classify.Propagation || codeOf(err) != "ResourceNotFound" {
+			t.Errorf("got %v for %v, want propagation and the provider's error", got, err)
+		}
+	})
+}
