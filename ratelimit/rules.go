@@ -1,6 +1,7 @@
 package ratelimit
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"regexp"
@@ -16,8 +17,9 @@ import (
 //
 // which is the syntax and meaning of the AWS Load Balancer Controller's
 // --aws-api-throttle flag. Each rule is one bucket, shared by all requests
-// whose [Key] has that Service, in any letter case, and an Operation in which
-// the expression finds a match. A request is charged to every rule that
+// whose [Key] has that Service, whatever its letter case and spaces, and an
+// Operation in which the expression finds a match.
+// A request is charged to every rule that
 // matches it. The service of the zero Key is written "default".
 //
 // *Rules is a [flag.Value] and a pflag.Value, and unmarshals from a string in
@@ -31,12 +33,11 @@ type rule struct {
 }
 
 func (r rule) matches(k Key) bool {
-	service := k.Service
-	if service == "" {
-		service = Key{}.String()
-	}
-	return strings.EqualFold(r.service, service) && r.operations.MatchString(k.Operation)
+	return folded(r.service) == folded(cmp.Or(k.Service, Key{}.String())) && r.operations.MatchString(k.Operation)
 }
+
+// folded returns a service's name as it is compared, so that "route53" is "Route 53".
+func folded(service string) string { return strings.ToLower(strings.ReplaceAll(service, " ", "")) }
 
 func (r rule) String() string {
 	return fmt.Sprintf("%s:%s=%s:%d", r.service, r.operations, strconv.FormatFloat(r.limit.Rate, 'f', -1, 64), r.limit.Burst)
@@ -55,7 +56,7 @@ func (r *Rules) Set(text string) error {
 		added = append(added, parsed)
 	}
 	kept := slices.DeleteFunc(slices.Clone(r.list), func(old rule) bool {
-		return slices.ContainsFunc(added, func(a rule) bool { return strings.EqualFold(a.service, old.service) })
+		return slices.ContainsFunc(added, func(a rule) bool { return folded(a.service) == folded(old.service) })
 	})
 	r.list = slices.Concat(kept, added)
 	return nil
@@ -84,11 +85,15 @@ var (
 	ruleItem = regexp.MustCompile(`(?:\{\d+,\d*\}|[^,])+`)
 	// A line break separates rules only after a burst. Elsewhere it wraps a line.
 	ruleEnd = regexp.MustCompile(`(=[^=:,]*:\s*\d+)[^\S\r\n]*[\r\n]`)
-	// No operation's name has a space beside punctuation, so one there is stray.
-	straySpace = regexp.MustCompile(` ?([|()^$]) ?`)
+	// A space at either end of an alternative is stray. Elsewhere it may be part of
+	// a name, as in "PUT disks".
+	straySpace = regexp.MustCompile(` ?(\|) ?|([(^]) | ([)$])`)
 	// No service's name has other characters. One that did would match nothing,
 	// and the cap would be lost without a word.
 	serviceName = regexp.MustCompile(`^[\pL\pN][\pL\pN ._/-]*$`)
+	// Nor does an operation's have these, which mostly come of two rules run together.
+	// The group leaves out the colons of an expression's own syntax.
+	foreign = regexp.MustCompile(`\(\?[\w-]*:|\[:\^?\w+:]|([:;"'\p{Cf}\p{Pi}\p{Pf}])`)
 )
 
 func splitRules(text string) []string {
@@ -115,7 +120,12 @@ func parseRule(item string) (rule, error) {
 	if !serviceName.MatchString(service) {
 		return rule{}, fmt.Errorf("%q is not the name of a service", service)
 	}
-	operations, err := regexp.Compile(straySpace.ReplaceAllString(strings.TrimSpace(pattern), "$1"))
+	for _, m := range foreign.FindAllStringSubmatch(pattern, -1) {
+		if m[1] != "" {
+			return rule{}, fmt.Errorf("%s, and no operation has %+q in its name", form, m[1])
+		}
+	}
+	operations, err := regexp.Compile(straySpace.ReplaceAllString(strings.TrimSpace(pattern), "$1$2$3"))
 	if err != nil {
 		return rule{}, err
 	}

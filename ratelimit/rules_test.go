@@ -19,10 +19,12 @@ func TestRulesReadWhatPeopleType(t *testing.T) {
 		" Elastic  Load\u00a0Balancing v2 : ^Describe = 50 : 200 ,\r\n\tWAFV2:Associate|Get=.5:1,,\n": two,
 		"Elastic Load Balancing v2:^Describe=5e1:200\nWAFV2:Associate|Get=0.50:1":                     two,
 		"Elastic Load\n  Balancing v2:^Describe=\n50:200\nWAFV2:\nAssociate|Get=0.5:1":                two,
-		"EC2:(?i:de){1,2}=1:1":     "EC2:(?i:de){1,2}=1:1",
-		"EC2:^( Run | Start )=1:1": "EC2:^(Run|Start)=1:1",
-		"EC2:=1:1":                 "EC2:=1:1",
-		" , ":                      "",
+		"EC2:(?i:de){1,2}=1:1":                                 "EC2:(?i:de){1,2}=1:1",
+		"EC2:^( Run | Start )=1:1":                             "EC2:^(Run|Start)=1:1",
+		"EC2:[[:upper:]]=1:1":                                  "EC2:[[:upper:]]=1:1",
+		"Microsoft.Compute:^(PUT | DELETE) (disks|images)=1:1": "Microsoft.Compute:^(PUT|DELETE) (disks|images)=1:1",
+		"EC2:=1:1": "EC2:=1:1",
+		" , ":      "",
 	} {
 		var rules ratelimit.Rules
 		if err := rules.Set(text); err != nil || rules.String() != want {
@@ -40,6 +42,9 @@ func TestAWrongRuleIsNamedWithItsCause(t *testing.T) {
 		"*:A=1:1":             "not the name of a service",
 		"'EC2:A=1:1":          "not the name of a service",
 		"EC2:*=1:1":           "error parsing regexp",
+		"S3:Get EC2:A=1:1":    `no operation has ":"`,
+		"EC2:A;B=1:1":         `no operation has ";"`,
+		"EC2:“A”=1:1":         `no operation has "\u201c"`,
 		"EC2:A=1":             "a burst after the rate",
 		"EC2:A=fast:1":        `rate "fast" is not a number`,
 		"EC2:A=NaN:1":         "rate must be",
@@ -80,7 +85,7 @@ func TestEveryMatchingRuleIsCharged(t *testing.T) {
 		if diff := cmp.Diff([]int{2, 3, 0, 4, 12}, got); diff != "" {
 			t.Error(diff)
 		}
-	}, withRules(t, "ec2:Volume=1:2, EC2:^Delete=1:5, default:=1:4"))
+	}, withRules(t, "ec2:Volume=1:2, EC 2:^Delete=1:5, default:=1:4"))
 }
 
 func FuzzRules(f *testing.F) {
