@@ -1,6 +1,7 @@
 package ratelimit_test
 
 import (
+	"math"
 	"math/rand/v2"
 	"sync"
 	"sync/atomic"
@@ -33,6 +34,17 @@ func counted(burst int, refill float64) provider {
 		r := answer(tokens.Allow())
 		r.Remaining = []ratelimit.Count{{Bucket: key, Left: int(tokens.Tokens())}}
 		return r
+	}
+}
+
+// hinting is a bucket that says, in whole seconds, when it will have a token.
+func hinting(burst int, refill float64) provider {
+	tokens := rate.NewLimiter(rate.Limit(refill), burst)
+	return func(time.Duration) ratelimit.Result {
+		if tokens.Allow() {
+			return accepted
+		}
+		return hinted(time.Duration(math.Ceil((1-tokens.Tokens())/refill)) * time.Second)
 	}
 }
 
@@ -96,6 +108,10 @@ func TestTheLimiterFindsTheRate(t *testing.T) {
 		"with a remaining count": {
 			provider: func() provider { return counted(150, 12) },
 			calls:    1350, workers: 500, throttles: 0, limit: 103,
+		},
+		"with a hint on every throttle": {
+			provider: func() provider { return hinting(120, 4) },
+			calls:    720, workers: 50, throttles: 12, limit: 155,
 		},
 		"in windows of two minutes": {
 			provider: func() provider { return fixedWindow(300, 2*time.Minute) },

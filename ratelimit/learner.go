@@ -92,8 +92,10 @@ type learner struct {
 	estimate float64
 	progress float64       // through the cycle: a throttle is due at 1
 	period   time.Duration // the provider's fixed window, if it has shown one
+	rested   time.Duration // the pause before the running measure
 
 	searching bool
+	relapsed  bool // a throttle came too soon after a pause to give a measure
 	hasty     bool // the last throttle was late
 	underused bool // the pace went unused, so the running measure is too low
 
@@ -186,9 +188,15 @@ func (l *learner) throttle(now time.Time, roundTrip time.Duration) bool {
 	l.cutAt = now
 	elapsed := now.Sub(l.span.from).Seconds()
 	if elapsed < max(spanSeconds, spanTokens/l.rate) && l.span.accepted < spanAccepted {
-		l.strikes++
-		return false
+		if l.rested == 0 || l.span.accepted == 0 || !l.relapsed {
+			l.relapsed = l.rested > 0
+			l.strikes++
+			return false
+		}
+		// What got through is what the provider saved up during the pause.
+		elapsed += l.rested.Seconds()
 	}
+	l.rested, l.relapsed = 0, false
 	measured := (float64(l.span.accepted) + partToken) / (max(0, elapsed) + partToken/l.rate)
 	if l.underused {
 		measured = max(measured, l.estimate)
@@ -214,7 +222,7 @@ func (l *learner) paused(now, until time.Time) {
 	if l.strikes > 0 {
 		l.before.accepted += l.span.accepted
 	}
-	l.span, l.strikes = span{from: until}, 0
+	l.span, l.strikes, l.rested = span{from: until}, 0, until.Sub(now)
 	if wait := until.Sub(now); wait > longPause && l.before.accepted > 0 {
 		// A search would spend the next window at once, and end in another wave of
 		// throttles. Spread over it what the last one took.

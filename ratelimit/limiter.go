@@ -84,7 +84,7 @@ func (l *Limiter) Wait(ctx context.Context, key Key, buckets ...Bucket) (Ticket,
 	now := l.nowLocked()
 	ln.usedAt = now
 	deadline, _ := ctx.Deadline()
-	if ln.free(now, hurried(deadline, now)) && ln.claimed(now) {
+	if ln.free(now, hurried(hurryTime(deadline, now), now)) && ln.claimed(now) {
 		t := l.admitLocked(ln, now)
 		l.mu.Unlock()
 		return t, nil

@@ -36,6 +36,8 @@ type learnerNote struct {
 	Estimate  float64  `json:"estimate"`
 	Progress  float64  `json:"progress,omitzero"`
 	Period    offset   `json:"period,omitzero"`
+	Rested    offset   `json:"rested,omitzero"`
+	Relapsed  bool     `json:"relapsed,omitzero"`
 	Hasty     bool     `json:"hasty,omitzero"`
 	Searching bool     `json:"searching,omitzero"`
 	Underused bool     `json:"underused,omitzero"`
@@ -80,6 +82,7 @@ func writeNote(b *bucket, counted fleet.Counts, now time.Time) string {
 		n.Learner = &learnerNote{
 			Rate: min(l.rate, maxNoteRate), Estimate: min(l.estimate, maxNoteRate), Progress: l.progress,
 			Period: offset(l.period.Seconds()), Searching: l.searching, Hasty: l.hasty, Underused: l.underused,
+			Rested: offset(l.rested.Seconds()), Relapsed: l.relapsed,
 			Strikes: min(l.strikes, maxNoteStrikes),
 			Span:    spanNote{at(l.span.from), l.span.accepted}, Before: spanNote{at(l.before.from), l.before.accepted},
 		}
@@ -116,6 +119,7 @@ func (n *learnerNote) restore(guess Limit, written time.Time) *learner {
 	l := &learner{
 		guess: guess, progress: n.Progress, period: seconds(max(0, float64(n.Period))),
 		searching: n.Searching, hasty: n.Hasty, underused: n.Underused, strikes: n.Strikes,
+		rested: seconds(max(0, float64(n.Rested))), relapsed: n.Relapsed,
 		span:   span{n.Span.From.after(written), n.Span.Accepted},
 		before: span{n.Before.From.after(written), n.Before.Accepted},
 	}

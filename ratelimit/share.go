@@ -2,6 +2,7 @@ package ratelimit
 
 import (
 	"fmt"
+	"math"
 	"time"
 
 	"golang.org/x/time/rate"
@@ -17,23 +18,27 @@ const (
 	// debtMargin is how many times a bucket's debt may exceed what its pause and a
 	// full lease for each member explain. More is damage, and would stop it for good.
 	debtMargin = 4
+	// useMemory is over how long a member's use of a cap is averaged.
+	useMemory = 10 * time.Second
 )
 
 // A share is this process's part in one of the fleet's token buckets. It takes
-// tokens by lease while the store works, and at an even share of the rate while
-// it does not. The Limiter's lock guards it.
+// tokens by lease while the store works, and at its part of the rate while it
+// does not. The Limiter's lock guards it.
 type share struct {
 	link    *link.Link
 	key     string
 	version int64
 	members int
-	least   int // how many there are taken to be until they have been counted
+	isCap   bool
 	heardAt time.Time
 	talking chan struct{} // nil unless an exchange is under way; closed after it
 
 	lease  lease
 	damage float64       // a debt that is to be written off
 	alone  *rate.Limiter // nil while the store is trusted
+	part   float64       // of the limit, for alone
+	used   float64       // tokens taken, each fading over useMemory
 	usedAt time.Time
 }
 
@@ -65,18 +70,39 @@ func (s *share) delay(limit Limit, patience time.Duration, now time.Time) (wait 
 func (s *share) delayAlone(limit Limit, now time.Time) time.Duration {
 	if s.alone == nil {
 		// The members cannot all start with a burst: they were using the same one.
-		if s.members = s.size(now); !s.link.Counted() {
-			s.members = max(s.members, s.least)
-		}
-		s.alone = fullTokens(limit.among(s.members))
+		s.members = s.size(now)
+		s.part = s.lastPart(limit, now)
+		s.alone = fullTokens(limit.times(s.part))
 		if !s.usedAt.IsZero() {
 			s.alone.AllowN(s.usedAt, s.alone.Burst())
 		}
 	}
-	limit = limit.among(s.members)
+	if !s.isCap {
+		s.part = 1 / float64(s.members)
+	}
+	limit = limit.times(s.part)
 	s.alone.SetLimitAt(now, rate.Limit(limit.Rate))
 	s.alone.SetBurstAt(now, limit.Burst)
 	return untilTokens(s.alone, 1, now)
+}
+
+// lastPart returns how much of limit this member keeps while the store is away.
+// Of a cap that is what it has been using, topped up towards an even part by half
+// of one at most. So the parts add up to 1.5 at worst, and to 1 among equals.
+func (s *share) lastPart(limit Limit, now time.Time) float64 {
+	even := 1 / float64(s.members)
+	if !s.isCap {
+		return even
+	}
+	if !s.link.Counted() {
+		return min(even, 1.0/assumedMembers)
+	}
+	used := min(1, s.usedBy(now)/(float64(limit.Burst)+limit.Rate*useMemory.Seconds()))
+	return max(used, min(even, used+even/2))
+}
+
+func (s *share) usedBy(now time.Time) float64 {
+	return s.used * math.Exp(-now.Sub(s.usedAt).Seconds()/useMemory.Seconds())
 }
 
 // among returns an even share of l.
@@ -84,9 +110,13 @@ func (l Limit) among(members int) Limit {
 	return Limit{Rate: l.Rate / float64(members), Burst: max(1, l.Burst/members)}
 }
 
+func (l Limit) times(part float64) Limit {
+	return Limit{Rate: l.Rate * part, Burst: max(1, int(float64(l.Burst)*part))}
+}
+
 // take uses the token for which delay returned 0.
 func (s *share) take(now time.Time) {
-	s.usedAt = now
+	s.used, s.usedAt = s.usedBy(now)+1, now
 	s.lease.take()
 	if s.alone != nil {
 		s.alone.AllowN(now, 1)

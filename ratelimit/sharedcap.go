@@ -35,7 +35,7 @@ type sharedCap struct {
 
 func newSharedCap(to *link.Link, key string, limit Limit) *sharedCap {
 	life := seconds(lifeShare * float64(limit.Burst) / limit.Rate)
-	return &sharedCap{share: share{link: to, key: key, least: assumedMembers}, limit: limit, life: min(max(life, minCapLife), maxCapLife)}
+	return &sharedCap{share: share{link: to, key: key, isCap: true}, limit: limit, life: min(max(life, minCapLife), maxCapLife)}
 }
 
 func (c *sharedCap) check(patience time.Duration, now time.Time) (time.Duration, bool) {

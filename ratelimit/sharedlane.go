@@ -188,7 +188,7 @@ func (w *waiter) consult(i int, wait time.Duration, now time.Time) time.Duration
 			return w.ask(s, demand{})
 		}
 		// The window may have changed, and the next news may widen it.
-		if wait = b.delay(now, hurried(w.deadline, now)); wait == 0 {
+		if wait = b.delay(now, hurried(w.hurryAt, now)); wait == 0 {
 			t.told[i] = true
 		} else if b.cautious(now) {
 			wait = min(wait, left)

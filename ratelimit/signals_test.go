@@ -10,6 +10,7 @@ import (
 
 	"github.com/google/go-cmp/cmp"
 
+	"github.com/cloudretry/cloudretry/fleet"
 	"github.com/cloudretry/cloudretry/ratelimit"
 )
 
@@ -48,13 +49,37 @@ func TestCautionNeverCostsACallItsDeadline(t *testing.T) {
 	guessed := ratelimit.Bucket{Key: key, Guess: ratelimit.Limit{Rate: 0.01, Burst: 1}}
 	inBubble(t, func(t *testing.T, l *ratelimit.Limiter) {
 		allowed(l, key, guessed)
-		for _, tc := range []struct{ deadline, want time.Duration }{{time.Second, 0}, {5 * time.Second, 3 * time.Second}} {
+		for _, tc := range []struct{ deadline, want time.Duration }{{time.Second, 0}, {8 * time.Second, 2 * time.Second}} {
 			start := time.Now()
 			if _, err := l.Wait(within(t, tc.deadline), key, guessed); err != nil || time.Since(start) != tc.want {
 				t.Errorf("with %v: got %v after %v, want a ticket after %v", tc.deadline, err, time.Since(start), tc.want)
 			}
 		}
 	})
+}
+
+func TestAWaiterInAHurryPassesThoseWhomOnlyCautionHolds(t *testing.T) {
+	for name, store := range map[string]fleet.Store{"alone": nil, "in a fleet": newStore()} {
+		t.Run(name, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				l := members(t, 1, store)[0]
+				guessed := ratelimit.Bucket{Key: key, Guess: ratelimit.Limit{Rate: 0.01, Burst: 1}}
+				ctx, cancel := context.WithCancel(t.Context())
+				defer cancel()
+				for range 10 {
+					go func() { _, _ = l.Wait(ctx, key, guessed) }()
+				}
+				synctest.Wait()
+				start := time.Now()
+				_, err := l.Wait(within(t, 20*time.Second), key, guessed)
+				if took := time.Since(start); err != nil || took < 5*time.Second || took > 6*time.Second {
+					t.Errorf("got %v after %v, want a ticket after a quarter of its time", err, took)
+				}
+				cancel()
+				time.Sleep(time.Second) // for an exchange under way
+			})
+		})
+	}
 }
 
 func TestAGuessIsProbedWithOneRequest(t *testing.T) {
@@ -175,6 +200,22 @@ func TestWhatWasLearnedFades(t *testing.T) {
 		if n := len(allowed(l, key)); n != 12 || stateOf(l, key).Learned {
 			t.Errorf("%d allowed and %+v, want a fresh window", n, stateOf(l, key))
 		}
+	})
+}
+
+func TestAnOldThrottleBlocksNobody(t *testing.T) {
+	inBubble(t, func(t *testing.T, l *ratelimit.Limiter) {
+		admitted(t, l, key).Done(throttled)
+		time.Sleep(5 * time.Minute)
+		var wg sync.WaitGroup
+		for range 200 {
+			wg.Go(func() {
+				ticket := admitted(t, l, key)
+				time.Sleep(2 * time.Second)
+				ticket.Done(accepted)
+			})
+		}
+		wg.Wait()
 	})
 }
 

@@ -8,7 +8,6 @@ import (
 	"net/url"
 	"slices"
 	"strconv"
-	"strings"
 	"time"
 
 	"github.com/cloudretry/cloudretry/fleet"
@@ -84,7 +83,7 @@ func recordName(k Key) string {
 // ruleName names the record of the last of the rules. The limit is no part of it,
 // so that old and new processes keep one cap while a change of it rolls out.
 func ruleName(rules []ruleCap) string {
-	name := func(r ruleCap) string { return strings.ToLower(r.service) + ":" + r.operations.String() }
+	name := func(r ruleCap) string { return folded(r.service) + ":" + r.operations.String() }
 	last, twins := name(rules[len(rules)-1]), 0
 	for _, r := range rules {
 		if name(r) == last {
@@ -140,7 +139,9 @@ func (l *Limiter) sendLocked(ctx context.Context, r fleet.Request) (fleet.Reply,
 	l.mu.Unlock()
 	defer l.mu.Lock()
 	timeout := link.FirstTimeout
-	if deadline, ok := ctx.Deadline(); ok {
+	// While rejoining, the first in a long queue is always near its deadline. Its
+	// haste would take a distant store down again.
+	if deadline, ok := ctx.Deadline(); ok && to.Health() == link.Up {
 		timeout = max(hastyTimeout, time.Until(deadline)/2)
 	}
 	ctx, cancel := context.WithTimeout(context.WithoutCancel(ctx), timeout)

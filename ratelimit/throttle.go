@@ -58,10 +58,10 @@ func (b *bucket) suspect() bool {
 // throttle charges b with a throttle. One that is certain to be b's own is never
 // put down to chance.
 func (b *bucket) throttle(sent, now time.Time, hint time.Duration, certain bool) {
-	b.throttledAt = now
-	if b.failingSince.IsZero() {
+	if b.failingSince.IsZero() || now.Sub(b.throttledAt) > blockedAfter {
 		b.failingSince, b.failures = now, 0
 	}
+	b.throttledAt = now
 	b.failures++
 	if hint > 0 {
 		b.pause.hint(hint, false, now)
@@ -121,7 +121,7 @@ func (b *bucket) firstWave(now time.Time) wave {
 // blocked reports whether the provider has long taken nothing, and not said when
 // it will.
 func (b *bucket) blocked(now time.Time) bool {
-	if b.failingSince.IsZero() || b.waiting == 1 && b.failures < blockedStreak {
+	if b.failingSince.IsZero() || now.Sub(b.throttledAt) > blockedAfter || b.waiting == 1 && b.failures < blockedStreak {
 		return false
 	}
 	return now.Sub(b.failingSince) > blockedAfter && now.Sub(b.pause.until) > blockedAfter

@@ -5,20 +5,34 @@ import (
 	"time"
 )
 
-// hurryWithin is how near a deadline must be for a request to skip the waits
-// that are mere caution: the first window and a documented guess. They clear in
-// about this time, and must not fail a call that the provider would have taken.
-const hurryWithin = 2 * time.Second
+// The first window and a documented guess are mere caution, and must not fail a
+// call that the provider would have taken. A request in a hurry skips them.
+const (
+	// hurryWithin is how near a deadline puts it in a hurry at once. They clear in
+	// about this time.
+	hurryWithin = 2 * time.Second
+	// cautionShare divides the time of any other, to give the longest that they may
+	// hold it. Nothing is known yet of how long the call itself takes.
+	cautionShare = 4
+)
 
-func hurried(deadline, now time.Time) bool {
-	return !deadline.IsZero() && deadline.Sub(now) <= hurryWithin
+// hurryTime returns when a request that arrives now is in a hurry, or zero for
+// never.
+func hurryTime(deadline, now time.Time) time.Time {
+	if deadline.IsZero() {
+		return time.Time{}
+	}
+	left := deadline.Sub(now)
+	return now.Add(min(left/cautionShare, max(left, 0)-hurryWithin))
 }
 
+func hurried(hurryAt, now time.Time) bool { return !hurryAt.IsZero() && !now.Before(hurryAt) }
+
 // A waiter is a request on its way through the lane, then each cap, then each
-// bucket from the narrowest. It holds a timer only while it is first in line.
+// bucket from the narrowest. Only the first in line waits for a token by a timer.
 type waiter struct {
 	lane     *lane
-	deadline time.Time // zero if there is none
+	hurryAt  time.Time // zero if it has no deadline
 	latest   time.Time // when it must go, to be answered by the deadline
 	wake     chan struct{}
 	inLane   place
@@ -43,7 +57,7 @@ func (l *Limiter) enqueueLocked(ln *lane, deadline, now time.Time) (*waiter, err
 	}
 	wake := make(chan struct{}, 1)
 	w := &waiter{
-		lane: ln, deadline: deadline, latest: latest, wake: wake,
+		lane: ln, hurryAt: hurryTime(deadline, now), latest: latest, wake: wake,
 		inLane: place{wake: wake}, atCap: place{wake: wake}, atBucket: make([]place, len(ln.buckets)),
 	}
 	for i, b := range ln.buckets {
@@ -61,9 +75,13 @@ func (l *Limiter) enqueueLocked(ln *lane, deadline, now time.Time) (*waiter, err
 func (l *Limiter) await(ctx context.Context, w *waiter) (Ticket, error) {
 	var timer *time.Timer
 	for {
+		calmFor := time.Until(w.hurryAt) // read first, so that the moment is not missed
 		t, wait, err := l.step(ctx, w)
 		if wait == 0 {
 			return t, err
+		}
+		if calmFor > 0 {
+			wait = min(wait, calmFor)
 		}
 		var due <-chan time.Time
 		if wait != forever {
@@ -90,6 +108,10 @@ func (l *Limiter) step(ctx context.Context, w *waiter) (Ticket, time.Duration, e
 	l.mu.Lock()
 	defer l.mu.Unlock()
 	now := l.nowLocked()
+	if err == nil && w.overtakes(now) {
+		w.leave()
+		return l.admitLocked(w.lane, now), 0, nil
+	}
 	if w.trip != nil {
 		return l.stepSharedLocked(ctx, w, err, now)
 	}
@@ -106,6 +128,15 @@ func (l *Limiter) step(ctx context.Context, w *waiter) (Ticket, time.Duration, e
 		return Ticket{}, 0, err
 	}
 	return l.admitLocked(w.lane, now), 0, nil
+}
+
+// overtakes reports whether w has come to be in a hurry, and may pass the others
+// as it would have if it had arrived so.
+func (w *waiter) overtakes(now time.Time) bool {
+	if !hurried(w.hurryAt, now) || w.trip != nil && w.trip.admitted {
+		return false
+	}
+	return w.lane.free(now, true) && w.lane.claimed(now)
 }
 
 // advance takes w as far as it can go. It returns 0 if that is all the way,
@@ -127,7 +158,7 @@ func (w *waiter) advance(now time.Time) (time.Duration, Cause) {
 		w.promises++
 		w.atCap.leave()
 	}
-	hurry := hurried(w.deadline, now)
+	hurry := hurried(w.hurryAt, now)
 	for i, b := range ln.buckets {
 		if !b.queue.join(&w.atBucket[i]) {
 			return forever, 0
@@ -148,8 +179,8 @@ func (w *waiter) advance(now time.Time) (time.Duration, Cause) {
 		if b.blocked(now) {
 			return 0, Blocked
 		}
-		if !hurry && !w.deadline.IsZero() && b.cautious(now) {
-			return min(wait, w.deadline.Sub(now)-hurryWithin), 0
+		if !hurry && b.cautious(now) {
+			return wait, 0 // it will hurry before it is too late
 		}
 		return w.sleep(wait, now)
 	}

@@ -17,7 +17,7 @@ import (
 // It is only for [New], and holds for the Retrier's limiter and budget whichever
 // option comes first. A limiter must not have been used without the store.
 //
-// The store failing never fails a call. The process carries on at its share of
+// No error of the store's reaches a call. The process carries on at its share of
 // each limit, and hooks are told of it with [StoreLost] and [StoreBack].
 func WithStore(store fleet.Store) Option {
 	return func(c *config) (err error) {
