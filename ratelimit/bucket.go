@@ -16,6 +16,8 @@ const (
 	// each such that was accepted. It starts at one, so that a right guess costs a
 	// single throttle.
 	probeGrowth = 0.2
+	// rebuffMargin allows for the few throttles that there are to time.
+	rebuffMargin = 2
 )
 
 // A bucket is the limiter's model of one of the provider's. It starts open: a
@@ -39,7 +41,8 @@ type bucket struct {
 	gauge   gauge
 	shared  *sharedBucket // nil without a store
 
-	failures    int // the throttles since failingSince
+	rebuff      latency // of throttles alone
+	failures    int     // the throttles since failingSince
 	throttledAt time.Time
 	pressedAt   time.Time // until when it last held a request back
 
@@ -185,6 +188,9 @@ func (b *bucket) finish(t *Ticket, now time.Time, signal Signal, probe bool) {
 		b.window.activeAt = now
 		if t.timed {
 			b.latency.observe(now.Sub(t.sent))
+			if signal == Throttled {
+				b.rebuff.observe(now.Sub(t.sent))
+			}
 		}
 	}
 	if signal == Accepted {
@@ -192,6 +198,15 @@ func (b *bucket) finish(t *Ticket, now time.Time, signal Signal, probe bool) {
 			b.shared.accept(held, now)
 		}
 	}
+}
+
+// roundTrip returns how long too high a pace takes to show. A provider may work
+// for seconds on a request that it accepts, and still throttle one at once.
+func (b *bucket) roundTrip() time.Duration {
+	if b.rebuff.mean == 0 {
+		return b.latency.mean
+	}
+	return min(b.latency.mean, rebuffMargin*b.rebuff.mean)
 }
 
 // tally counts an acceptance. It is all that a calm bucket needs to know of one.
@@ -216,7 +231,7 @@ func (b *bucket) accept(sent, now time.Time, probe bool) (held bool) {
 		return false
 	}
 	pressed := sent.Sub(b.pressedAt) <= seconds(1/b.learner.rate)+timerSlack && b.limit().Rate == b.learner.rate
-	if held = b.learner.accept(sent, pressed, b.latency.mean); held {
+	if held = b.learner.accept(sent, pressed, b.roundTrip()); held {
 		b.retune(now)
 	}
 	return held

@@ -48,6 +48,16 @@ func hinting(burst int, refill float64) provider {
 	}
 }
 
+// penalising adds the same hint to each of p's throttles.
+func penalising(p provider, hint time.Duration) provider {
+	return func(since time.Duration) ratelimit.Result {
+		if r := p(since); r.Signal == ratelimit.Accepted {
+			return r
+		}
+		return hinted(hint)
+	}
+}
+
 func fixedWindow(size int, length time.Duration) provider {
 	used := map[time.Duration]int{}
 	return func(since time.Duration) ratelimit.Result {
@@ -81,7 +91,8 @@ func TestTheLimiterFindsTheRate(t *testing.T) {
 		provider         func() provider
 		guess            ratelimit.Limit
 		calls, workers   int
-		throttles, limit float64 // the most for 100 calls, and the most seconds
+		work             time.Duration // what an accepted request takes, beyond its round trip
+		throttles, limit float64       // the most for 100 calls, and the most seconds
 	}{
 		"undocumented": {
 			provider: func() provider { return tokenBucket(30, 15) },
@@ -113,6 +124,14 @@ func TestTheLimiterFindsTheRate(t *testing.T) {
 			provider: func() provider { return hinting(120, 4) },
 			calls:    720, workers: 50, throttles: 12, limit: 155,
 		},
+		"slow to work and quick to throttle": {
+			provider: func() provider { return tokenBucket(50, 15) }, work: 4 * time.Second,
+			calls: 1250, workers: 500, throttles: 8, limit: 110,
+		},
+		"with a pause for every throttle": {
+			provider: func() provider { return penalising(tokenBucket(30, 120), 4*time.Second) },
+			calls:    18000, workers: 50, throttles: 2, limit: 240,
+		},
 		"in windows of two minutes": {
 			provider: func() provider { return fixedWindow(300, 2*time.Minute) },
 			calls:    1200, workers: 30, throttles: 4, limit: 500,
@@ -141,7 +160,9 @@ func TestTheLimiterFindsTheRate(t *testing.T) {
 					mu.Lock()
 					r := reply(time.Since(start))
 					mu.Unlock()
-					time.Sleep(half)
+					if time.Sleep(half); r.Signal == ratelimit.Accepted {
+						time.Sleep(tc.work)
+					}
 					ticket.Done(r)
 					time.Sleep(r.RetryAfter)
 					return r.Signal == ratelimit.Accepted || t.Failed()

@@ -16,6 +16,8 @@ const (
 	cycleShrink = 0.28
 	// cycleRoundTrips is the shortest cycle: a change takes a round trip to show.
 	cycleRoundTrips = 12.0
+	// cyclePauses is the shortest cycle where a throttle costs a pause, in such pauses.
+	cyclePauses = 6.0
 	// patience lengthens the cycle when the estimate bears out the documented rate,
 	// since that is unlikely to move.
 	patience = 3.0
@@ -115,6 +117,7 @@ type span struct {
 type wave struct {
 	span
 	inFlight  int
+	slow      int // requests long unanswered, and so most likely accepted
 	roundTrip time.Duration
 	drawn     float64 // how much of the guess's burst was used: 1 is all
 }
@@ -127,7 +130,7 @@ func newLearner(guess Limit, first wave, now time.Time) *learner {
 	l := &learner{guess: guess, cutAt: now, span: span{from: now}, before: first.span}
 	switch {
 	case guess.Rate == 0:
-		l.search(min(first.rate()/firstCut, float64(first.accepted+1)/burstSeconds))
+		l.search(min(first.rate()/firstCut, float64(max(first.accepted, first.slow)+1)/burstSeconds))
 	case math.Abs(first.drawn-1) < nearGuess:
 		l.settle(guess.Rate, first.roundTrip)
 	default:
@@ -261,6 +264,9 @@ func (l *learner) cycle(roundTrip time.Duration) float64 {
 	length := max(cycleAt(l.estimate), cycleRoundTrips*roundTrip.Seconds())
 	if l.documented() {
 		length *= patience
+	}
+	if l.period == 0 {
+		length = max(length, cyclePauses*l.rested.Seconds())
 	}
 	return max(length, l.period.Seconds()) * l.estimate
 }

@@ -65,7 +65,7 @@ func (s *sharedBucket) replay(c fleet.Counts, now time.Time) {
 	for i := range min(c[countAccepted], maxReplay) {
 		b.noise.accept()
 		if b.learner != nil {
-			b.learner.accept(now, i < c[countHeld], b.latency.mean)
+			b.learner.accept(now, i < c[countHeld], b.roundTrip())
 		}
 	}
 	b.noise.credit = max(0, b.noise.credit)

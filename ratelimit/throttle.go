@@ -93,7 +93,7 @@ func (b *bucket) throttle(sent, now time.Time, hint time.Duration, certain bool)
 		return
 	default:
 		progress := l.progress
-		if l.throttle(now, b.latency.mean) && b.noise.cut(l.estimate, progress) {
+		if l.throttle(now, b.roundTrip()) && b.noise.cut(l.estimate, progress) {
 			l.doubt()
 		}
 	}
@@ -104,7 +104,7 @@ func (b *bucket) throttle(sent, now time.Time, hint time.Duration, certain bool)
 }
 
 func (b *bucket) firstWave(now time.Time) wave {
-	w := wave{span: b.window.span, inFlight: b.inFlight + 1, roundTrip: b.latency.mean}
+	w := wave{span: b.window.span, inFlight: b.inFlight + 1, roundTrip: b.latency.mean, slow: b.window.slow}
 	if b.guess.Burst > 0 {
 		burst := b.guess.Burst
 		if b.shared != nil {

@@ -29,6 +29,7 @@ type window struct {
 	first    float64   // what it starts at: firstWindow, or this process's part of that
 	activeAt time.Time // the last admission or reply
 	fullAt   time.Time
+	slow     int // the requests in flight when silence last widened it
 }
 
 func newWindow(now time.Time) window {
@@ -40,7 +41,7 @@ func newWindow(now time.Time) window {
 func (w *window) delay(inFlight int, now time.Time) time.Duration {
 	if (w.size != w.first || w.full(inFlight)) && now.Sub(w.fullAt) > windowMemory {
 		w.size = max(w.first, min(w.size, w.first+float64(inFlight)))
-		w.fullAt = now
+		w.fullAt, w.slow = now, 0
 		if now.Sub(w.span.from) > maxPause {
 			w.span = span{from: now} // no fixed window reaches that far back
 		}
@@ -52,7 +53,7 @@ func (w *window) delay(inFlight int, now time.Time) time.Duration {
 	if wait := windowSilence - now.Sub(w.activeAt); wait > 0 {
 		return wait
 	}
-	w.size, w.activeAt = float64(inFlight*silenceGrowth), now
+	w.size, w.activeAt, w.slow = float64(inFlight*silenceGrowth), now, inFlight
 	return 0
 }
 
