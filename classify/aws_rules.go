@@ -61,15 +61,18 @@ var awsTraps = []rule{
 
 // awsCodes are the codes whose form would mislead, or says nothing.
 var awsCodes = []rule{
-	{is: Network, code: `*CommunicationError IncompleteBody ResponseTimeout NetworkFailure EFSMountTimeout`},
+	{is: Network, code: `*CommunicationError IncompleteBody ResponseTimeout NetworkFailure *MountTimeout
+		*Connectivity`},
 	{is: Server, code: `Unavailable Server Service ServiceError DirectConnectServer KMSInternal Internal
 		KeyUnavailable DependencyTimeout DependentServiceUnavailable ModelTimeout ServiceTimeout InvalidEndpoint
-		TemporaryRedirect DirectoryUnavailable FederationSourceRetryable`},
+		TemporaryRedirect DirectoryUnavailable FederationSourceRetryable DependencyFailure FailedDependency EFSIO
+		WAFTagOperation`},
 	{is: ClockSkew, code: `RequestTimeTooSkewed RequestExpired RequestInTheFuture
 		InvalidSecurity.RequestHasExpired`},
 	{is: Busy, code: `ResourceContention OperationAborted TransactionConflict TransactionInProgress
 		ReplicatedWriteConflict ConditionalRequestConflict EntityTemporarilyUnmodifiable PolicyChangesInProgress
-		RetryableConflict OccConflict ConflictingResourceUpdate ConflictPolicyUpdate IntegrationConflictOperation`},
+		RetryableConflict OccConflict ConflictingResourceUpdate ConflictPolicyUpdate IntegrationConflictOperation
+		ResourceDataSyncConflict ControllerMoved NotController`},
 	{is: Propagation, code: `WAFUnavailableEntity InvalidSmsRoleTrustRelationship
 		InvalidSmsRoleAccessPolicy InsufficientDeliveryPolicy`},
 	{is: Dependency, code: `DependencyViolation DeleteConflict QueueDeletedRecently ClusterContains* VolumeInUse
@@ -83,7 +86,8 @@ var awsCodes = []rule{
 		Invalid*Cluster*State InvalidCache*State InvalidReplicationGroupState InvalidGlobalReplicationGroupState
 		InvalidSnapshotState InvalidServerlessCache*State InvalidUserGroupState InvalidOptionGroupState
 		InvalidEndpointState InvalidVpnGatewayState InvalidVpnConnection.InvalidState
-		InvalidNetworkInterface.InUse No*ConfigurationRecorder NoAvailableDeliveryChannel`},
+		InvalidNetworkInterface.InUse NoAvailableConfigurationRecorder NoRunningConfigurationRecorder
+		NoAvailableDeliveryChannel ResourceUnavailable NotStabilized BackupInUse OpsItemConflict CodeArtifactUserPending`},
 
 	{is: Rate, code: `RequestLimitExceeded SlowDown BandwidthLimitExceeded PriorRequestNotComplete
 		ClientLimitExceeded *ProvisionedThroughputExceeded TooManyFailedAttempts`},
@@ -98,21 +102,22 @@ var awsCodes = []rule{
 		UnavailableHostRequirements ScheduledInstanceSlotUnavailable SpotMaxPriceTooLow
 		GlacierExpeditedRetrievalNotAvailable`},
 
-	{is: Auth, code: `AuthFailure* SignatureDoesNotMatch InvalidSignature IncompleteSignature InvalidClientTokenId
+	{is: Auth, code: `AuthFailure* SignatureDoesNotMatch InvalidSignature IncompleteSignature *InvalidClientTokenId
 		InvalidAccessKeyId UnrecognizedClient InvalidIdentityToken IDPRejectedClaim InvalidSecurity InvalidGrant
 		InvalidClient AuthorizationError AuthorizationHeaderMalformed TokenRefreshRequired *OptInRequired
 		*SubscriptionRequired Blocked AccountProblem AllAccessDisabled AccountSuspended NoCredentialProviders
 		SSOProviderInvalidToken SharedCredsLoad EC2RoleRequestError *NoAuthorization *PermissionIssue
 		Insufficient*Policy KMSKeyNotAccessible FailedResourceAccess UnableToAccess* RegionDisabled Unauthorized*
 		NoManagementAccountSLRExists DecryptionFailure EncryptionFailure InaccessibleStorageLocation
-		CustomerKeyHasBeenRevoked`},
+		CustomerKeyHasBeenRevoked NotOrganization*Account *NotManagement* LogDestinationPermission`},
 	{is: NotFound, code: `InvalidPlacementGroup.Unknown InvalidTargetArn.Unknown InvalidAMIID.Unavailable UnknownResource *NoFound *NotFond
 		*Notfound Gateway.NotAttached PolicyNotAttached ResourceNotDiscovered`},
 	{is: AlreadyExists, code: `ConflictingDomainExists MountTargetConflict DataAlreadyAccepted`},
 	{is: Precondition, code: `ConditionalCheckFailed WAFStaleData InvalidIfMatchVersion InvalidSequenceToken
 		InvalidObjectState InvalidBucketState InvalidWriteOffset *InvalidState Invalid*State Illegal*State
-		InvalidStateTransition* InvalidChangeSetStatus *NotDisabled KMSDisabled KMS.Disabled Disabled
-		ServiceNotActive ExpiredIterator CreatedButModified TransactionCanceled *OptimisticLock Conflict
+		InvalidStateTransition* InvalidChangeSetStatus InvalidEventDataStoreStatus Invalid*Signing*Status IllegalStatus
+		ObjectNotInActiveTierError ResourcePolicyConflict *NotDisabled KMSDisabled KMS.Disabled Disabled
+		ExpiredIterator CreatedButModified TransactionCanceled *OptimisticLock Conflict
 		ResourceConflict ConditionCheckFailure *NotRunning KmsKeyDisabled EndpointDisabled
 		PlatformApplicationDisabled InvalidAddress.Locked IdempotentInstanceTerminated ScheduledInstanceSlotNotOpen`},
 	{is: TooLarge, code: `TooManyEntriesInBatchRequest TooManyParts FilterLimitExceeded MaxMessageLengthExceeded
@@ -140,7 +145,7 @@ var awsMessages = []rule{
 		| role {validation failed,must authorize,must delegate} | ensure the role can perform
 		| role arn does not have required permissions | invalid for creategrant | must enable a service-linked role
 		| {could not deliver,unable to publish} test message | unable to validate ... destination | access test failed
-		| make sure you have given ... permission`, unless: `trust policy ... {syntax,malformed,json}`},
+		| make sure you have given ... permission`, unless: `trust policy ... {syntax,malformed,json,invalid element}`},
 	// A service that tried the role it was given, and was refused, blames the
 	// parameter. The caller's own lack of a permission has a code for that.
 	{is: Propagation, was: anyOf(Invalid), says: `{role,servicerole} ... {not have,doesn't have,lacks} ... {access,permission}
@@ -161,7 +166,7 @@ var awsMessages = []rule{
 		code: `InvalidDB*State Invalid*Cluster*State InvalidCache*State Invalid*ReplicationGroupState`},
 	{is: Dependency, was: refused, says: `there are pending | pending instance | while deployments are active
 		| being optimized | not in a valid state | while another ... being created | is a replicated function
-		| not have an associated load balancer | only be modified when ... running`},
+		| not have an associated load balancer | only be modified when ... running | is in provisioning state`},
 	// Infrastructure is not active while it starts or changes. These things stay so.
 	{is: Dependency, was: anyOf(Invalid), says: `is not active | was not active | currently not active
 		| not currently active`, unless: `account | subscription | user | key | token | certificate | definition

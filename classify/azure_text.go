@@ -33,7 +33,11 @@ var (
 	cloudProviderHead = regexp.MustCompile(`RetryAfter: (\d+)s, HTTPStatusCode: (-?\d+), RawError: `)
 
 	// Status=429 Code="…" Message="…"
-	quotedFault = regexp.MustCompile(`(?:Status=(\d{3}) )?\bCode(?:=|: )"\w*" Message(?:=|: )"`)
+	// The pollers of hashicorp/go-azure-sdk may put the code in place of the status.
+	quotedFault = regexp.MustCompile(`(?:Status=(\d{3}) )?\bCode(?:=|: )"\w*" Message(?:=|: )"|Status: "(\w+)" Code: "" Message: "`)
+
+	// ERROR: (Code) message, from the Azure CLI.
+	cliFault = regexp.MustCompile(`(?:ERROR|Error): \(([A-Z][a-z]+[A-Z]\w*|Conflict|Forbidden|Unauthorized)\) `)
 
 	// Code: BadRequest, Message: …, from the classic SDK and, on two lines, the Azure CLI.
 	plainFault = regexp.MustCompile(`\bCode: ([A-Z]\w*),? Message: `)
@@ -57,8 +61,9 @@ var azureFormats = []format{
 	{fromAzure, "unexpected status ", hashiCorpHead, readHashiCorp},
 	{fromAzure, "RawError: ", cloudProviderHead, readCloudProvider},
 	{fromAzure, " Error Details: ", azdHead, readAzd},
-	{fromAzure, "Code", quotedFault, readFault},
+	{fromAzure, "Code", quotedFault, readQuotedFault},
 	{fromAzure, " Message: ", plainFault, readPlainFault},
+	{fromAzure, ": (", cliFault, readPlainFault},
 	{fromAzure, `rror"`, jsonFault, readFault},
 	{fromAzure, "AADSTS", entraFault, readEntraFault},
 }
@@ -133,6 +138,13 @@ func readFault(t text, m []int) Verdict {
 	var r Reply
 	r.Status, _ = strconv.Atoi(t.group(m, 1))
 	return readAzureTail(t, m[0], m[0], r)
+}
+
+func readQuotedFault(t text, m []int) Verdict {
+	if code := t.group(m, 2); code != "" && code != "Failed" {
+		return readAzureTail(t, m[0], m[0], Reply{Code: code})
+	}
+	return readFault(t, m)
 }
 
 // readPlainFault reads a format that other libraries share, so it leaves a code

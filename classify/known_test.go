@@ -38,6 +38,9 @@ func TestKnownErrors(t *testing.T) {
 			body := fmt.Sprintf(`{"error":{"code":%q,"message":%q}}`, code, message)
 			typed = azureErr(operation, "https://arm.example.test/r1", status, nil, body)
 		}
+		if service == "Text" {
+			typed = errors.New(message)
+		}
 		for _, err := range []error{typed, flatten(typed)} {
 			if got := classify.Of(err); got.Reason.String() != want {
 				t.Errorf("%s %s: got %v by %s", service, line, got, got.Rule)

@@ -15,11 +15,11 @@ const (
 	owner = `account,subscription,region,tenant`
 	// passing are the states that a resource leaves by itself. "Provisioning
 	// state" is not among them, being Azure's name for any state.
-	passing = `creating,updating,modifying,deleting,pending,deprovisioning,starting,stopping,upgrading,
+	passing = `creating,updating,modifying,deleting,pending,registering,deprovisioning,starting,stopping,upgrading,
 		scaling,migrating,initializing,activating,restoring,rebooting,preparing,attaching,detaching,transitioning`
 	// changed is what is done to a resource, and takes minutes.
 	changed = `created,provisioned,deployed,enabled,disabled,upgraded,activated,restored,migrated,initialized,scaled,
-		resized,moved,copied,converted,configured,started,stopped,attached,removed,processed,prepared,backed up`
+		resized,moved,copied,converted,configured,started,stopped,attached,removed,processed,prepared,dropped,backed up`
 )
 
 // longPeriod are the phrases of an allowance that outlasts any retry.
@@ -32,26 +32,32 @@ const shortPeriod = `per {second,minute,sec} | requests/sec | {retry after,try a
 // neverValid are the phrases of a request that is wrong in itself, unless the
 // message also has one of forNow.
 const (
-	neverValid = `{is,are} {not supported,not valid,invalid} | must be {the,} same`
-	forNow     = `state | status | while | when | until | currently`
+	neverValid = `{is,are} {not supported,not valid,invalid} | must be {the,} same | {is,are} not {allowed,permitted}
+		| only {supported,allowed} | {does not,doesn't} {allow,support} | {cannot,can't} be {set,changed,reused,linked}
+		| {have,has} to be`
+	forNow = `state | status | while | when | until | currently | since | because | already | now | at this time`
 )
 
 // firstMessages hold words that the later rows would take for something else.
 var firstMessages = []rule{
 	// A message that quotes the caller's input back is not to be believed.
 	{is: Invalid, was: refused, says: `failed to satisfy constraint | {name,password} {is,} too long
-		| name ... exceed ... length`},
-	// Nor is a complaint about a setting that happens to be a limit.
+		| name ... exceed ... {length,characters}`},
+	// Nor is a complaint about a setting, which may be called after a limit or a state.
 	{is: Invalid, was: anyOf(Invalid), says: `{concurrent,concurrency,rate limit} ... must be {between,greater}
-		| exceed ... session limit | {must,should} be one of`},
+		| exceed ... session limit | {must,should} be {one of,a positive,an integer,a multiple} | {valid,allowed} values
+		| missing required {parameter,property,field} | required {parameter,property,field} _
+		| {period,timeout,duration} ... exceed ... {limit,maximum} | cannot specify more than one`,
+		unless: `quota | not ... {state,status} | {account,subscription} limit`},
 
 	{is: ClockSkew, was: refused | anyOf(Auth), says: `signature expired | signature not yet current
-		| date header too old`},
+		| date header too {old,far} | request is not yet valid | token is not valid at the current time`},
 
 	// Kubernetes refuses an eviction with 429, and cluster services quote it.
 	{is: Dependency, was: refused | anyOf(Rate), says: `{evict,eviction} ... disruption budget`},
 	// One rival operation is a lock, not a limit.
-	{is: Busy, was: anyOf(Rate), says: `another ... operation ... in progress | conflicting operation`},
+	{is: Busy, was: anyOf(Rate), says: `another ... operation ... in progress | conflicting operation
+		| conflicted with another`},
 }
 
 // limitMessages tell which kind of limit was met.
@@ -64,8 +70,9 @@ var limitMessages = []rule{
 	{is: Concurrency, was: refused, says: `too many ... {at the same time,simultaneous,in parallel,in flight}
 		| too many ... {jobs,queries} ... running | too many {running,active} {jobs,queries,operations,executions}
 		| {more than,up to,maximum} ... {simultaneous,concurrently,in parallel}`},
-	{is: Concurrency, was: anyOf(Quota, Rate), says: `{open,active,running,outstanding,queued} {jobs,queries,operations}
-		| jobs running | outstanding requests`, unless: longPeriod},
+	{is: Concurrency, was: anyOf(Quota, Rate), says: `{open,active,running,outstanding,queued,pending}
+		{jobs,queries,operations,builds,exports,imports} | jobs running | in queue | outstanding requests
+		| copy more than | wait {for,until} ... {complete,finish}`, unless: longPeriod + `| more than 0`},
 	{is: Concurrency, was: anyOf(Quota, Rate), says: `simultaneous | concurrent | in progress | in-progress
 		| at the same time | mutating objects | in parallel | in flight`},
 
@@ -75,7 +82,7 @@ var limitMessages = []rule{
 		| too many {requests,connections,calls,api calls} | {exceed,reached,hit} ... rate limit | exceed ... request rate
 		| request rate ... exceed | request rate is | {being,been,was,were,is,are,got,request,requests} throttled
 		| throttled by | due to {throttling,rate limiting} | {being,been,was} rate limited | request limit exceeded
-		| reduce {your request rate,the rate,the frequency} | too frequent | slow down | exceed ... the rate at which
+		| reduce {your request rate,the rate,the frequency} | too frequently | slow down | exceed ... the rate at which
 		| request ... too {quickly,fast} | tps ... exceed | exceed ... tps
 		| {too many,exceed} ... {requests,calls,operations} per {second,minute}`, unless: longPeriod},
 	// One service names the code with which another throttled it.
@@ -111,11 +118,11 @@ var limitMessages = []rule{
 	{is: Quota, was: refused | anyOf(Auth), says: `{exceed,reached,insufficient,out of,not enough,not have enough,consumed,
 		not have sufficient,exhausted} ... quota | quota ... {exceed,reached,exhausted} | quota has been met
 		| {additional,higher,more} quota | has quota of | {quota,limit} increase | increase {your,the} {quota,limit}
-		| {reached,met its,met the} ... {limit,maximum} | {limit,maximum number of,max number of} ... reached
+		| {reached,met its,met the} ... {limit,maximum} | {limit,maximum number of,max number of} ... reached | maximum ... has been reached
 		| already {has,have,at,contains} ... {maximum,limit} | your current ... limit | {account,subscription,service} limit
 		| exceed ... {maximum,max} number | maximum ... number of ... exceed`,
 		unless: `number of ... {attempts,retries} | {retry,time} limit`},
-	{is: TooLarge, was: refused, says: `size ... exceed | exceed ... {size,bytes,kb,mb,maximum length,max length}
+	{is: TooLarge, was: refused, says: `size ... exceed | exceed ... {size,bytes,kb,mb,characters,maximum length,max length}
 		| limited to ... bytes | too long | must be {smaller,shorter} than | larger than ... {maximum,limit,allowed}
 		| maximum ... bytes | at most ... items | length must be at most | too many {items,entries} | too complex
 		| character limit ... exceed | maximum ... value of ... characters | greater than maximum allowed`,
@@ -125,7 +132,8 @@ var limitMessages = []rule{
 		| exceed ... limit {of,for,on} | too many ... limit is | {cannot,can't,can not} {have,create,add} more than
 		| maximum number of ... allowed | only one ... is allowed per | only one free | exceed ... number of ... allowed
 		| exceed ... allowed {number,count,threshold} | hit ... limit | over your limit | no more ... can be {created,added}
-		| {cannot,can't} {create,add} {any,} more | can {have,create} {up to,at most,a maximum of}`},
+		| {cannot,can't} {create,add} {any,} more | can {have,create} {up to,at most,a maximum of}`,
+		unless: `value ... exceed | value of ... is invalid`},
 	// A bound on what one owner may have, as opposed to what one request may hold.
 	{is: Quota, was: refused, says: `{only,at most,maximum of,more than,up to,too many,limited to} ... per {` + owner + `}
 		| {too many,more than} ... {in,for} {this,the,your} {account,subscription}
@@ -147,15 +155,18 @@ var waitMessages = []rule{
 	{is: Busy, was: refused, says: `{operation,update} ... in progress
 		| {in-progress,in progress,ongoing,pending} ... operation
 		| operation ... ongoing | operation is {pending,running,already running,currently running} | pending update
-		| being {updated,modified} | {is,currently,too} busy | {currently,is} updating | ongoing ... {deployment,update}`},
+		| being {updated,modified} | {is,currently,too} busy | {currently,is} updating | ongoing ... {deployment,update}
+		| in transition | conflict occurred`},
 
 	{is: Dependency, was: refused | anyOf(AlreadyExists), says: `being {deleted,detached,purged} | pending delete
-		| deletion ... {in progress,is ongoing}`},
-	{is: Dependency, was: refused, says: `in progress | in-progress | {is,are} being {` + changed + `}
+		| deletion ... {in progress,is ongoing} | under deletion`},
+	{is: Dependency, was: refused, says: `in progress | in-progress | inprogress | {is,are} being {` + changed + `}
 		| {currently,still} being | being {enabled,disabled,upgraded,activated,restored,migrated,initialized}
 		| {` + passing + `} {state,status} | {state,status} {is,} {` + passing + `}
-		| {still,currently,state,state is,status is} provisioning | {still,currently} {` + passing + `}
-		| {state,status} ... {creating,updating,modifying,deleting} | state ... pending | pending changes | draining
+		| {still,currently,state,state is,status is} provisioning
+		| {still,currently} {` + passing + `}
+		| {state,status} ... {creating,updating,modifying,deleting} | state ... pending | pending changes | {is,are,still,currently} draining
+		| {is,are} {being,} {upgrading,scaling up,migrating,initializing,restoring,rebooting,starting up,shutting down}
 		| not {yet,fully} {available,ready,active,finished,complete,provisioned,created} | not ready
 		| not {finished,completed,complete,available,active,provisioned} yet | in the process of
 		| not in {a,an,the,} {succeeded,available,active,ready,stable,terminal} {state,status} | not in a running state
@@ -163,13 +174,15 @@ var waitMessages = []rule{
 		| previous ... {isn't,not} complete | {under,undergoing} maintenance | job ... already running
 		| {retry,try again} ... {once,after,when} ... {complete,finish,ready}`, unless: `being used | only ... when ... being`},
 
-	{is: AlreadyExists, was: refused | anyOf(Dependency), says: `already {exist,taken} | has {already,} been taken
-		| name ... already {in use,used,being used} | already a conflicting`},
-	{is: AlreadyExists, was: refused, on: creating, says: `name {_,} is {not available,unavailable,taken,in use}
+	{is: AlreadyExists, was: refused | anyOf(Dependency), says: `already {exist,taken} | exists already | has {already,} been taken
+		| name ... already {in use,used,being used,reserved} | already a conflicting`},
+	{is: AlreadyExists, was: refused, on: creating, says: `name {_,} {is not,isn't} {available,unique}
+		| name {_,} is {unavailable,taken,in use}
 		| there is already | already {has,have} ... {name,named} | with the same name | already {own,created}`,
 		unless: `lease`},
 	{is: AlreadyExists, was: refused, on: ^deleting, says: `already {been,} {in use,associated,attached,registered,
-		assigned,linked,added,subscribed,present} | already a member | is a duplicate | conflicting object ... is present`},
+		assigned,linked,added,subscribed,present} | already has ... {attached,associated} | already a member
+		| is a duplicate | conflicting object ... is present`},
 
 	{is: Dependency, was: refused, on: deleting | unknown, says: `in use | being used | {is,are,still,currently} used by
 		| {is,are} {attached to,associated with,linked to,assigned to} | referenced {by,in} | not empty | dependent object
@@ -193,12 +206,18 @@ var lastMessages = []rule{
 		| {not,cannot,can't,couldn't} be found | {could not,couldn't,cannot,can't,unable to,failed to} {find,locate}
 		| no such | no ... found`, unless: `no such host`},
 	{is: Server, was: refused, says: `internal {server,service,} {error,failure} | temporarily unavailable
-		| {transient,temporary} {error,failure,problem,issue} | unexpected error occur | {error,wrong} on our end
+		| {transient,temporary,intermittent} {error,failure,problem,issue} | unexpected {error,delay} ... {occur,try again}
+		| {error,wrong} on our end | something went wrong | not complete within ... timeout
 		| service {is,is currently,} unavailable`},
-	{is: Quota, was: refused, says: `{try again after,try again in,wait at least} ... hour`},
+	{is: Quota, was: refused, says: `{try again after,try again in,wait at least} ... hour | in the last 24 hours`},
 	{is: Busy, was: refused, says: `{try again,retry,request,operation} {later,shortly} | try again in ... {second,minute}
-		| after some time | {try again,retry} after | {retry,try} ... in a {few,moment} | wait a {few,moment}
+		| after {some time,sometime} | {try again,retry} after ... {second,minute,moment,while,time}
+		| {retry,try} ... in a {few,moment} | wait a {few,moment}
 		| wait ... and {then,} {try again,retry} | wait ... before {trying again,retry} | try ... again later`},
+
+	// A failed operation has no status to go by.
+	{is: Canceled, was: anyOf(Unknown), says: `{was,has been} {canceled,cancelled,aborted}`, vague: true},
+	{is: Server, was: anyOf(Unknown), says: `timed out | please {retry,try again}`, unless: `and {retry,try again}`, vague: true},
 
 	// Some services refuse with 409 what no state would allow.
 	{is: Invalid, was: anyOf(Precondition), status: []int{409}, says: neverValid, unless: forNow, vague: true},
