@@ -16,7 +16,8 @@ const (
 	// passing are the states that a resource leaves by itself. "Provisioning
 	// state" is not among them, being Azure's name for any state.
 	passing = `creating,updating,modifying,deleting,pending,registering,deprovisioning,starting,stopping,upgrading,
-		scaling,migrating,initializing,activating,restoring,rebooting,preparing,attaching,detaching,transitioning`
+		scaling,migrating,initializing,activating,restoring,rebooting,preparing,attaching,detaching,transitioning,
+		accepted,maintenance`
 	// changed is what is done to a resource, and takes minutes.
 	changed = `created,provisioned,deployed,enabled,disabled,upgraded,activated,restored,migrated,initialized,scaled,
 		resized,moved,copied,converted,configured,started,stopped,attached,removed,processed,prepared,dropped,backed up`
@@ -108,7 +109,8 @@ var limitMessages = []rule{
 	{is: Capacity, was: refused | anyOf(Server, Auth, Rate), says: `insufficient {regional,} capacity
 		| {not have sufficient,not have enough,not enough} ... capacity
 		| {out of,out of available,no,no available,lack of} capacity
-		| capacity is {currently,temporarily,} {not available,unavailable} | capacity {restrictions,constraint,shortage}
+		| capacity is {currently,temporarily,} {not available,unavailable} | capacity {restrictions,constraint,constrained,shortage}
+		| unable to provision ... capacity
 		| {not have enough,insufficient,out of the} resources | {unavailable at this time,high demand} ... region
 		| no available instances | not enough available ... {servers,instances} | out of stock`},
 	{is: Capacity, was: refused, says: `{not enough,not have enough,insufficient,no available,no free,not sufficient,
@@ -145,7 +147,8 @@ var limitMessages = []rule{
 var waitMessages = []rule{
 	{is: Precondition, was: refused, says: `{marked for,scheduled for,pending} deletion | marked deleted
 		| {deletion,delete,purge,termination} protect | terminationprotection | deletionprotection
-		| deletionprotectionenabled | failed provisioning state | not match the current`},
+		| deletionprotectionenabled | failed provisioning state | not match the current
+		| etag ... {not match,mismatch}`},
 
 	{is: Busy, was: refused | anyOf(Rate, Dependency, Server), says: `another ... operation ... in progress
 		| another {operation,update} | another request ... progress | conflicting {operation,request,update}
@@ -156,7 +159,8 @@ var waitMessages = []rule{
 		| {in-progress,in progress,ongoing,pending} ... operation
 		| operation ... ongoing | operation is {pending,running,already running,currently running} | pending update
 		| being {updated,modified} | {is,currently,too} busy | {currently,is} updating | ongoing ... {deployment,update}
-		| in transition | conflict occurred`},
+		| in transition | conflict occurred | operation is still running | an active deployment
+		| {modified,updated,changed} by another`},
 
 	{is: Dependency, was: refused | anyOf(AlreadyExists), says: `being {deleted,detached,purged} | pending delete
 		| deletion ... {in progress,is ongoing} | under deletion`},
@@ -165,7 +169,7 @@ var waitMessages = []rule{
 		| {` + passing + `} {state,status} | {state,status} {is,} {` + passing + `}
 		| {still,currently,state,state is,status is} provisioning
 		| {still,currently} {` + passing + `}
-		| {state,status} ... {creating,updating,modifying,deleting} | state ... pending | pending changes | {is,are,still,currently} draining
+		| {state,status} ... {creating,updating,modifying,deleting} | state ... pending | must be {ready,available} | pending changes | {is,are,still,currently} draining
 		| {is,are} {being,} {upgrading,scaling up,migrating,initializing,restoring,rebooting,starting up,shutting down}
 		| not {yet,fully} {available,ready,active,finished,complete,provisioned,created} | not ready
 		| not {finished,completed,complete,available,active,provisioned} yet | in the process of
@@ -178,18 +182,19 @@ var waitMessages = []rule{
 		| name ... already {in use,used,being used,reserved} | already a conflicting`},
 	{is: AlreadyExists, was: refused, on: creating, says: `name {_,} {is not,isn't} {available,unique}
 		| name {_,} is {unavailable,taken,in use}
-		| there is already | already {has,have} ... {name,named} | with the same name | already {own,created}`,
+		| there is already | already {has,have} ... {name,named} | with the same name | exists with {the,} same
+		| with {this,that} name exists | must be unique {within,in,across} ... {account,subscription,region} | already {own,created}`,
 		unless: `lease`},
 	{is: AlreadyExists, was: refused, on: ^deleting, says: `already {been,} {in use,associated,attached,registered,
-		assigned,linked,added,subscribed,present} | already has ... {attached,associated} | already a member
+		assigned,linked,added,subscribed,present,enabled} | already has ... {attached,associated} | already a member
 		| is a duplicate | conflicting object ... is present`},
 
 	{is: Dependency, was: refused, on: deleting | unknown, says: `in use | being used | {is,are,still,currently} used by
 		| {is,are} {attached to,associated with,linked to,assigned to} | referenced {by,in} | not empty | dependent object
 		| {still,currently} {attached,associated,referenced,linked,assigned,using} | still {has,have,contains,exist}
-		| has {dependencies,active,some active,one or more} | {nested,child,dependent} resources | there are {existing,still}
-		| must {first,} be {deleted,removed,detached,disassociated,moved or deleted} | before {deleting,deletion}
-		| before {you can,it can be} delete | {cannot,can't,can not,unable to} {be,} delete ... {while,until,unless}
+		| has {dependencies,children,active,some active,one or more} | {nested,child,dependent} resources | there are {existing,still}
+		| must {first,} be {deleted,removed,detached,disassociated,moved or deleted} | {before,prior to} {deleting,deletion}
+		| before {you can,it can be} delete | {cannot,can't,can not,unable to} {be,} delete ... {while,until,unless,still,existing}
 		| {cannot,can't,can not,unable to} {be,} delete ... it {has,contains} | cannot be deleted due to existing
 		| {delete,remove,detach,disassociate} ... first | must first {delete,remove,detach,disassociate}
 		| must {delete,remove,detach,disassociate} all`},
@@ -201,10 +206,12 @@ var lastMessages = []rule{
 	{is: Auth, was: refused, says: `not {authorized,authorised} | access {is,was,} denied | permission denied
 		| {not,doesn't,don't} have {the,} {required,necessary,sufficient,enough,} {permission,privilege}
 		| not have authorization | {insufficient,missing,lacks} {required,} {permission,privilege}
-		| insufficient ... permission | {not,doesn't,don't} have access | accessdeniedexception | authentication failed`},
+		| insufficient ... permission | {has,have} no {permission,access} | not allowed to perform | failed to authenticate
+		| invalid credentials | {security,access} token ... expired
+		| {not,doesn't,don't} have access | accessdeniedexception | authentication failed`},
 	{is: NotFound, was: refused, says: `not found | {does not,doesn't,do not,don't,no longer} exist
 		| {not,cannot,can't,couldn't} be found | {could not,couldn't,cannot,can't,unable to,failed to} {find,locate}
-		| no such | no ... found`, unless: `no such host`},
+		| no such | no ... found | non-existent | nonexistent`, unless: `no such host`},
 	{is: Server, was: refused, says: `internal {server,service,} {error,failure} | temporarily unavailable
 		| {transient,temporary,intermittent} {error,failure,problem,issue} | unexpected {error,delay} ... {occur,try again}
 		| {error,wrong} on our end | something went wrong | not complete within ... timeout
