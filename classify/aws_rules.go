@@ -45,6 +45,7 @@ var awsTraps = []rule{
 	{is: Dependency, code: `ResourceInUse TableInUse`, says: `being created | being deleted | being updated | in progress
 		| creating | updating | not active`},
 	{is: AlreadyExists, code: `InvalidRequest`, on: creating, says: `name is already scheduled for deletion`},
+	{is: AlreadyExists, code: `OperationAborted`, says: `already exist`}, // S3's imitators, for a locked object
 
 	// CloudFormation has one code for everything.
 	{is: Dependency, code: `ValidationError InvalidChangeSetStatus`, says: `create_in_progress | update_in_progress | delete_in_progress
@@ -126,7 +127,7 @@ var awsCodes = []rule{
 	{is: Canceled, code: `RequestCanceled`},
 	{is: Invalid, code: `DryRunOperation IdempotentParameterMismatch Client DirectConnectClient
 		InsufficientCapabilities LimitPriceExceeded Invalid*.Conflict *CidrConflict AsnConflict ConflictingTypes
-		ClientTokenConflict PermanentRedirect ModelError InvalidInstanceCreditSpecification.*
+		ClientTokenConflict PermanentRedirect BucketRegionError ModelError InvalidInstanceCreditSpecification.*
 		InvalidVolumeID.Duplicate *.DuplicateAz DuplicateSubnetsInSameZone PaginationTokenExpired TagPolicyViolation
 		TaskTimedOut StatementTimeout SessionTimeout`},
 }

@@ -208,6 +208,10 @@ func decide(flt *fault, f facts) decision {
 		}
 	}
 
+	if own.vague && inner.reason == 0 && inner.code == "ResourceDeploymentFailure" {
+		return inner // a deployment calls every such failure a Conflict
+	}
+
 	switch {
 	case inner.reason == own.reason && !own.vague && (inner.vague || inner.told && !own.told):
 		return own

@@ -12,9 +12,10 @@ import (
 var (
 	// PUT https://… ---- RESPONSE 409: 409 Conflict ERROR CODE: Code ---- body ----
 	// A log may have lost the request, and an error without a response has no status.
+	// Storage puts a whole sentence in place of the status's name.
 	azcoreHead = regexp.MustCompile(
 		`(?:\b([A-Z]{3,6}) (https?://\S+) |Request information not available |Missing RawResponse )?` +
-			`(?:(?:-{20,} )?RESPONSE (\d{3}): (?:\d{3})?[A-Za-z ]*?(?: ?ERROR CODE(?:: ([\w.-]+)| UNAVAILABLE)| -{20,}|$)` +
+			`(?:(?:-{20,} )?RESPONSE (\d{3}): [\w .,;'()/-]*?(?: ?ERROR CODE(?:: ([\w.-]+)| UNAVAILABLE)| -{20,}|$)` +
 			`|-{20,} ERROR CODE: ([\w.-]+))`)
 
 	// ClientSecretCredential authentication failed. POST https://… ---- RESPONSE 401: …
@@ -25,6 +26,10 @@ var (
 	// network.SubnetsClient#Delete: Failure sending request: StatusCode=400 -- Original Error: …
 	autorestHead = regexp.MustCompile(`\b\w+\.\w+#(\w+): .*?StatusCode=(\d+)`)
 
+	// The same without its start, and autorest's first format.
+	autorestTail = regexp.MustCompile(`()(?:\bStatusCode=|autorest:DoErrorUnlessStatusCode )(\d+) ` +
+		`(?:-- Original Error|[A-Z]+ http)`)
+
 	// unexpected status 409 (409 Conflict) with error: Code: message
 	hashiCorpHead = regexp.MustCompile(`unexpected status (\d{3})(?: \([^)]*\))? ` +
 		`(?:with (?:OData )?error: (?:([\w.]+): )?|with response: |received with no body)`)
@@ -34,7 +39,8 @@ var (
 
 	// Status=429 Code="…" Message="…"
 	// The pollers of hashicorp/go-azure-sdk may put the code in place of the status.
-	quotedFault = regexp.MustCompile(`(?:Status=(\d{3}) )?\bCode(?:=|: )"\w*" Message(?:=|: )"|Status: "(\w+)" Code: "" Message: "`)
+	quotedFault = regexp.MustCompile(`(?:Status=(\d{3}) )?\bCode(?:=|: )"\w*" Message(?:=|: )"` +
+		`|Status: "(\w+)" Code: "" Message: "`)
 
 	// ERROR: (Code) message, from the Azure CLI.
 	cliFault = regexp.MustCompile(`(?:ERROR|Error): \(([A-Z][a-z]+[A-Z]\w*|Conflict|Forbidden|Unauthorized)\) `)
@@ -45,6 +51,10 @@ var (
 	// Deployment Error Details:, after which azd prints each fault as Code: message.
 	azdHead  = regexp.MustCompile(`\b(?:Deployment|Validation) Error Details: `)
 	azdFault = regexp.MustCompile(`(?:^| )([A-Z][a-z]+[A-Z]\w*|Conflict|Forbidden|Unauthorized): `)
+
+	// ERROR: -> Code : message, as Packer prints each fault.
+	packerHead  = regexp.MustCompile(`ERROR: -> [A-Z]\w+ : `)
+	packerFault = regexp.MustCompile(`ERROR: -> ([A-Z]\w+)(?: : )?`)
 
 	// AADSTS700016: message, as Entra ID describes an error.
 	entraFault = regexp.MustCompile(`(?:^|[ "'])(AADSTS\d+): `)
@@ -58,9 +68,12 @@ var azureFormats = []format{
 	{fromAzure, "RESPONSE ", azcoreHead, readAzcoreAt},
 	{fromAzure, "ERROR CODE: ", azcoreHead, readAzcoreAt},
 	{fromAzure, "StatusCode=", autorestHead, readAutorest},
+	{fromAzure, " -- Original Error", autorestTail, readAutorest},
+	{fromAzure, "autorest:Do", autorestTail, readAutorest},
 	{fromAzure, "unexpected status ", hashiCorpHead, readHashiCorp},
 	{fromAzure, "RawError: ", cloudProviderHead, readCloudProvider},
 	{fromAzure, " Error Details: ", azdHead, readAzd},
+	{fromAzure, "ERROR: -> ", packerHead, readPacker},
 	{fromAzure, "Code", quotedFault, readQuotedFault},
 	{fromAzure, " Message: ", plainFault, readPlainFault},
 	{fromAzure, ": (", cliFault, readPlainFault},
@@ -164,6 +177,16 @@ func readAzd(t text, m []int) Verdict {
 	if len(heads) == 0 || heads[0][0] > 0 {
 		return readAzureTail(t, m[0], m[1], Reply{})
 	}
+	return readFaultList(rest, heads)
+}
+
+func readPacker(t text, m []int) Verdict {
+	rest := t.flat[m[0]:]
+	return readFaultList(rest, packerFault.FindAllStringSubmatchIndex(rest, maxFaults))
+}
+
+// readFaultList reads the faults of a deployment, given the matches of their codes.
+func readFaultList(rest string, heads [][]int) Verdict {
 	var body faults
 	for i, head := range heads {
 		end := len(rest)

@@ -109,7 +109,8 @@ var limitMessages = []rule{
 	{is: Capacity, was: refused | anyOf(Server, Auth, Rate), says: `insufficient {regional,} capacity
 		| {not have sufficient,not have enough,not enough} ... capacity
 		| {out of,out of available,no,no available,lack of} capacity
-		| capacity is {currently,temporarily,} {not available,unavailable} | capacity {restrictions,constraint,constrained,shortage}
+		| capacity is {currently,temporarily,} {not available,unavailable}
+		| capacity {restrictions,constraint,constrained,shortage}
 		| unable to provision ... capacity
 		| {not have enough,insufficient,out of the} resources | {unavailable at this time,high demand} ... region
 		| no available instances | not enough available ... {servers,instances} | out of stock`},
@@ -120,7 +121,8 @@ var limitMessages = []rule{
 	{is: Quota, was: refused | anyOf(Auth), says: `{exceed,reached,insufficient,out of,not enough,not have enough,consumed,
 		not have sufficient,exhausted} ... quota | quota ... {exceed,reached,exhausted} | quota has been met
 		| {additional,higher,more} quota | has quota of | {quota,limit} increase | increase {your,the} {quota,limit}
-		| {reached,met its,met the} ... {limit,maximum} | {limit,maximum number of,max number of} ... reached | maximum ... has been reached
+		| {reached,met its,met the} ... {limit,maximum} | {limit,maximum number of,max number of} ... reached
+		| maximum ... has been reached
 		| already {has,have,at,contains} ... {maximum,limit} | your current ... limit | {account,subscription,service} limit
 		| exceed ... {maximum,max} number | maximum ... number of ... exceed`,
 		unless: `number of ... {attempts,retries} | {retry,time} limit`},
@@ -169,7 +171,8 @@ var waitMessages = []rule{
 		| {` + passing + `} {state,status} | {state,status} {is,} {` + passing + `}
 		| {still,currently,state,state is,status is} provisioning
 		| {still,currently} {` + passing + `}
-		| {state,status} ... {creating,updating,modifying,deleting} | state ... pending | must be {ready,available} | pending changes | {is,are,still,currently} draining
+		| {state,status} ... {creating,updating,modifying,deleting} | state ... pending | must be {ready,available}
+		| pending changes | {is,are,still,currently} draining
 		| {is,are} {being,} {upgrading,scaling up,migrating,initializing,restoring,rebooting,starting up,shutting down}
 		| not {yet,fully} {available,ready,active,finished,complete,provisioned,created} | not ready
 		| not {finished,completed,complete,available,active,provisioned} yet | in the process of
@@ -178,12 +181,14 @@ var waitMessages = []rule{
 		| previous ... {isn't,not} complete | {under,undergoing} maintenance | job ... already running
 		| {retry,try again} ... {once,after,when} ... {complete,finish,ready}`, unless: `being used | only ... when ... being`},
 
-	{is: AlreadyExists, was: refused | anyOf(Dependency), says: `already {exist,taken} | exists already | has {already,} been taken
+	{is: AlreadyExists, was: refused | anyOf(Dependency), says: `already {exist,taken} | exists already
+		| has {already,} been taken
 		| name ... already {in use,used,being used,reserved} | already a conflicting`},
 	{is: AlreadyExists, was: refused, on: creating, says: `name {_,} {is not,isn't} {available,unique}
 		| name {_,} is {unavailable,taken,in use}
 		| there is already | already {has,have} ... {name,named} | with the same name | exists with {the,} same
-		| with {this,that} name exists | must be unique {within,in,across} ... {account,subscription,region} | already {own,created}`,
+		| with {this,that} name exists | must be unique {within,in,across} ... {account,subscription,region}
+		| already {own,created}`,
 		unless: `lease`},
 	{is: AlreadyExists, was: refused, on: ^deleting, says: `already {been,} {in use,associated,attached,registered,
 		assigned,linked,added,subscribed,present,enabled} | already has ... {attached,associated} | already a member
@@ -192,9 +197,11 @@ var waitMessages = []rule{
 	{is: Dependency, was: refused, on: deleting | unknown, says: `in use | being used | {is,are,still,currently} used by
 		| {is,are} {attached to,associated with,linked to,assigned to} | referenced {by,in} | not empty | dependent object
 		| {still,currently} {attached,associated,referenced,linked,assigned,using} | still {has,have,contains,exist}
-		| has {dependencies,children,active,some active,one or more} | {nested,child,dependent} resources | there are {existing,still}
+		| has {dependencies,children,active,some active,one or more} | {nested,child,dependent} resources
+		| there are {existing,still}
 		| must {first,} be {deleted,removed,detached,disassociated,moved or deleted} | {before,prior to} {deleting,deletion}
-		| before {you can,it can be} delete | {cannot,can't,can not,unable to} {be,} delete ... {while,until,unless,still,existing}
+		| before {you can,it can be} delete
+		| {cannot,can't,can not,unable to} {be,} delete ... {while,until,unless,still,existing}
 		| {cannot,can't,can not,unable to} {be,} delete ... it {has,contains} | cannot be deleted due to existing
 		| {delete,remove,detach,disassociate} ... first | must first {delete,remove,detach,disassociate}
 		| must {delete,remove,detach,disassociate} all`},
@@ -224,7 +231,8 @@ var lastMessages = []rule{
 
 	// A failed operation has no status to go by.
 	{is: Canceled, was: anyOf(Unknown), says: `{was,has been} {canceled,cancelled,aborted}`, vague: true},
-	{is: Server, was: anyOf(Unknown), says: `timed out | please {retry,try again}`, unless: `and {retry,try again}`, vague: true},
+	{is: Server, was: anyOf(Unknown), says: `timed out | please {retry,try again}`,
+		unless: `and {retry,try again}`, vague: true},
 
 	// Some services refuse with 409 what no state would allow.
 	{is: Invalid, was: anyOf(Precondition), status: []int{409}, says: neverValid, unless: forNow, vague: true},

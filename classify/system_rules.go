@@ -61,6 +61,7 @@ var systemRules = newTable([]rule{
 		| because it is being terminated | required revision has been compacted | apply failed with ... conflict`},
 	{is: Auth, says: `is forbidden user | must be logged in to the server
 		| server has asked for the client to provide credentials`},
+	{is: NotFound, says: `is forbidden ... _ not found`}, // what the object refers to
 	{is: Invalid, says: `forbidden failed quota | _ is invalid | _ is forbidden | admission webhook _ denied`},
 	{is: NotFound, says: `_ not found | server could not find the requested resource | no matches for kind`},
 	{is: AlreadyExists, says: `_ already exists`},
