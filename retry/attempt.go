@@ -90,12 +90,14 @@ func (c *call) admit(f *frame) (err error) {
 func (c *call) send(f *frame, op func(context.Context) error) *failure {
 	var limit *timeout.Context
 	if d := c.config.attemptTimeout; d > 0 {
-		limit = timeout.Start(c.ctx, d)
-		defer limit.Stop()
-		f.Context = limit
-		if !c.config.callAttemptTimeout && c.sdk == nil {
+		if c.config.callAttemptTimeout || c.sdk != nil {
+			limit = timeout.Start(c.ctx, d)
+		} else {
+			limit = timeout.StartMovable(c.ctx, d)
 			f.yielding = limit
 		}
+		defer limit.Stop()
+		f.Context = limit
 	}
 	var started time.Time
 	if _, ok := c.ctx.Deadline(); ok {
@@ -103,20 +105,22 @@ func (c *call) send(f *frame, op func(context.Context) error) *failure {
 	}
 	c.attempts++
 	err := op(f)
+	if outer := c.enclosing; outer != nil && !outer.sdk && (err == nil && c.restraints.unsafe || f.marks.Load()&innerUnsafe != 0) {
+		outer.marks.Or(innerUnsafe) // whatever fails after this, it has run
+	}
 	if err == nil {
 		c.report(f, ratelimit.Result{Signal: ratelimit.Accepted}, true)
-		if outer := c.enclosing; outer != nil && !outer.sdk && (c.restraints.unsafe || f.marks.Load()&innerUnsafe != 0) {
-			outer.marks.Or(innerUnsafe) // whatever fails after this, it has run
-		}
 		return nil
 	}
 
 	failed := &failure{err: err, verdict: c.config.classify(err), marks: f.marks.Load()}
 	if inner := loopErrorIn(err); inner != nil {
 		failed.marks |= inner.marks // in case it was not given this attempt's context
-	} else if c.config.poll != nil && is(err, ErrNotReady) {
-		failed.notReady = true
-		failed.marks &^= innerUnsafe // the check has dealt with that, and asks to run again
+	} else if c.config.poll != nil {
+		failed.notReady = is(err, ErrNotReady)
+		if failed.notReady || pending(failed.verdict.Reason) && failed.marks&innerFailed == 0 {
+			failed.marks &^= innerUnsafe // the check has dealt with that, and asks to run again
+		}
 	}
 	if c.sdk != nil {
 		failed.reply = c.sdk.Reply
@@ -136,7 +140,7 @@ func (c *call) send(f *frame, op func(context.Context) error) *failure {
 	}
 	result := ratelimit.Result{Signal: signalOf(failed.verdict)}
 	// A hint that no call would sleep through must not hold the queue either.
-	if hint := failed.verdict.RetryAfter; result.Signal == ratelimit.Throttled && hint <= c.config.maxHint {
+	if hint := failed.verdict.RetryAfter; result.Signal == ratelimit.Throttled && hint <= c.maxHint() {
 		result.RetryAfter = hint
 	}
 	failed.paced = c.report(f, result, answered(failed.verdict)) && c.config.limiter != nil
@@ -167,7 +171,7 @@ func (c *call) report(f *frame, result ratelimit.Result, worked bool) bool {
 	c.receipt = budget.Receipt{}
 	if c.sdk != nil {
 		result.Remaining = c.sdk.Reply.Remaining
-		if reset := c.sdk.Reply.ResetAfter; result.RetryAfter == 0 && reset <= c.config.maxHint {
+		if reset := c.sdk.Reply.ResetAfter; result.RetryAfter == 0 && reset <= c.maxHint() {
 			result.RetryAfter = reset
 		}
 	}

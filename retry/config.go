@@ -1,6 +1,7 @@
 package retry
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -49,15 +50,15 @@ type ownSchedule struct {
 // restraints are the settings that also bind the calls nested in a Do, which
 // would otherwise break them on its behalf.
 type restraints struct {
-	callAttempts int // from a call's WithAttempts, or 0
+	callAttempts int           // from a call's WithAttempts, or 0
+	callMaxHint  time.Duration // likewise
 	unsafe       bool
 	noWait       bool
 }
 
 func (r restraints) within(outer restraints) restraints {
-	if r.callAttempts == 0 {
-		r.callAttempts = outer.callAttempts
-	}
+	r.callAttempts = cmp.Or(r.callAttempts, outer.callAttempts)
+	r.callMaxHint = cmp.Or(r.callMaxHint, outer.callMaxHint)
 	r.unsafe = r.unsafe || outer.unsafe
 	r.noWait = r.noWait || outer.noWait
 	return r

@@ -61,7 +61,7 @@ func (c *call) decide(f *failure) (time.Duration, Stop) {
 		return max(hint, inner.RetryAfter), StopNested
 	case f.marks&innerUnsafe != 0 || c.restraints.unsafe && !f.harmless():
 		return hint, StopUnsafe
-	case f.reply.Last && !c.restraints.noWait: // which resends nothing, and must say when to come back
+	case f.reply.Last && (f.reply.Foreign || !c.restraints.noWait): // NoWait resends nothing, and says when to come back
 		return hint, StopUnsafe
 	}
 	t := c.history.count(p)
@@ -72,7 +72,7 @@ func (c *call) decide(f *failure) (time.Duration, Stop) {
 	if !ok {
 		return hint, StopAttempts
 	}
-	if hint > c.config.maxHint {
+	if hint > c.maxHint() {
 		return hint, StopHint
 	}
 	delay = atLeast(delay, hint)
@@ -132,6 +132,8 @@ func (p plan) multiplies(marks uint32) bool {
 func (c *call) maxAttempts(fallback int) int {
 	return cmp.Or(c.restraints.callAttempts, c.config.attempts, fallback)
 }
+
+func (c *call) maxHint() time.Duration { return cmp.Or(c.restraints.callMaxHint, c.config.maxHint) }
 
 // count adds a failure to p's tally.
 func (h *history) count(p plan) *tally {

@@ -121,6 +121,22 @@ func TestAnUnsafeCallThatRanIsNotRepeatedByAnOuterLoop(t *testing.T) {
 			create.wantAttempts(t, 1)
 		})
 	}
+	virtually(t, "it ran in an early check of a Poll, which goes on", func(t *testing.T) {
+		r, create, checks := newRetrier(t), replies(nil), 0
+		err := r.Do(t.Context(), func(ctx context.Context) error {
+			_, err := retry.Poll(ctx, r, retry.Schedule{For: time.Hour}, func(ctx context.Context) (int, bool, error) {
+				if checks++; checks > 1 {
+					return 0, true, nil
+				}
+				must(t, r.Do(ctx, create.op, unsafe...))
+				return 0, false, failure(classify.Propagation)
+			})
+			must(t, err)
+			return errServer
+		})
+		wantUnchanged(t, err, errServer)
+		create.wantAttempts(t, 1)
+	})
 	virtually(t, "a Poll inside it ran out of time", func(t *testing.T) {
 		r, create := newRetrier(t), replies(nil)
 		err := r.Do(t.Context(), func(ctx context.Context) error {
@@ -149,6 +165,16 @@ func TestARetriersAttemptTimeoutYieldsToANestedCalls(t *testing.T) {
 		}, retry.WithAttempts(1))
 		wantReason(t, err, classify.Network)
 		wantWithin(t, "call", time.Since(start), time.Minute+time.Second, time.Minute+time.Second)
+	})
+	virtually(t, "within the operation's own timeout", func(t *testing.T) {
+		r, start := newRetrier(t, second), time.Now()
+		err := r.Do(t.Context(), func(ctx context.Context) error {
+			ctx, cancel := context.WithTimeout(ctx, time.Minute)
+			defer cancel()
+			return r.Do(ctx, replies(errDependency).op, retry.WithSchedule(classify.Dependency, retry.Schedule{For: time.Hour}))
+		})
+		wantIs(t, err, errDependency, context.DeadlineExceeded)
+		wantWithin(t, "call", time.Since(start), 50*time.Second, time.Minute)
 	})
 	virtually(t, "but not if it has none", func(t *testing.T) {
 		wantStop(t, newRetrier(t, second).Do(t.Context(), through(newRetrier(t), hang)), retry.StopAttempts, 4)

@@ -55,7 +55,8 @@ func WithTimeout(d time.Duration) Option {
 // by default there is none. Like [WithTimeout], it spares a streamed body.
 //
 // Given to Do, it bounds all that the operation does. A Retrier's stands still
-// while the operation is in a nested call, which bounds its own attempts.
+// while any call nested in the operation is under way, since that bounds its own
+// attempts. So the operation's context ends by it, but does not show it as a deadline.
 func WithAttemptTimeout(d time.Duration) Option {
 	return func(c *config) error {
 		c.attemptTimeout, c.callAttemptTimeout = d, c.perCall
@@ -65,10 +66,15 @@ func WithAttemptTimeout(d time.Duration) Option {
 
 // WithMaxHint sets the longest wait hint, a provider's [classify.Verdict.RetryAfter],
 // that a call sleeps through. On a longer one it stops with [StopHint]. It must
-// be above zero; the default is 10 minutes.
+// be above zero; the default is 10 minutes. Given to Do, it holds for the SDK
+// calls inside as well.
 func WithMaxHint(d time.Duration) Option {
 	return func(c *config) error {
-		c.maxHint = d
+		if c.perCall {
+			c.callMaxHint = d
+		} else {
+			c.maxHint = d
+		}
 		return positive("WithMaxHint", d)
 	}
 }
@@ -197,8 +203,8 @@ func WithHook(hook func(context.Context, Event)) Option {
 // UnsafeToRepeat declares that running the call twice would do harm. It is then
 // repeated only when it surely did not run: after [classify.Rate],
 // [classify.ClockSkew] or a failure to connect. Given to Do, it holds for the
-// SDK calls inside as well, and once one of those has succeeded the Do is not
-// repeated at all. By default calls are taken to be safe.
+// SDK calls inside as well. Once an unsafe call has succeeded, no Do around it is
+// repeated. By default calls are taken to be safe.
 func UnsafeToRepeat() Option {
 	return func(c *config) error {
 		c.unsafe = true

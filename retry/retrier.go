@@ -43,9 +43,10 @@ func New(opts ...Option) (*Retrier, error) {
 // use the context that it is given, which is good only until Do returns. The
 // options apply to this call, on top of the Retrier's.
 //
-// An error that was not due for a retry comes back unchanged. Any other comes
-// back wrapped: [errors.As] still finds op's last error, [errors.Is] the
-// context's, and [OutcomeOf] says why the loop stopped.
+// An error that was not due for a retry comes back unchanged, unless a timeout or
+// the context's cause explains it. Any other comes back wrapped: [errors.As] still
+// finds op's last error, [errors.Is] the context's, and [OutcomeOf] says why the
+// loop stopped.
 func (r *Retrier) Do(ctx context.Context, op func(context.Context) error, opts ...Option) error {
 	switch {
 	case r == nil || r.config == nil:

@@ -5,10 +5,10 @@ import (
 	"errors"
 	"fmt"
 	"net/http"
+	"sync/atomic"
 	"time"
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
-	"github.com/Azure/azure-sdk-for-go/sdk/azcore/policy"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 
 	"github.com/cloudretry/cloudretry/classify"
@@ -20,7 +20,7 @@ import (
 // and returns its result. It takes the place of PollUntilDone, and never starts
 // an operation again that Azure has acknowledged, unless that has failed. A
 // request to begin that gets no reply is repeated like any other;
-// [retry.UnsafeToRepeat] prevents that.
+// [retry.UnsafeToRepeat] prevents that, and any second begin.
 //
 //   - A poll that is throttled or meets a passing fault counts as "not yet", and
 //     so does such a request for the result. No poll comes sooner than the reply
@@ -43,12 +43,15 @@ func Await[T any](ctx context.Context, r *retry.Retrier, s retry.Schedule, begin
 	if err := o.validate(); err != nil {
 		return o.result, err
 	}
-	err := r.Do(ctx, o.attempt, opts...)
+	err := r.Do(ctx, o.attempt, append([]retry.Option{untimed()}, opts...)...)
 	if o.lost != nil {
 		err = o.lost
 	}
 	return o.result, err
 }
+
+// untimed lifts the Retrier's attempt timeout, which is meant for requests.
+func untimed() retry.Option { return retry.WithAttemptTimeout(365 * 24 * time.Hour) }
 
 // An operation is the state of one Await.
 type operation[T any] struct {
@@ -89,8 +92,8 @@ func (o *operation[T]) validate() error {
 // running, that is the one.
 func (o *operation[T]) attempt(ctx context.Context) error {
 	if o.poller == nil {
-		var reply *http.Response
-		poller, err := o.begin(policy.WithCaptureResponse(ctx, &reply))
+		var hint atomic.Int64
+		poller, err := o.begin(context.WithValue(ctx, beginKey{}, &hint))
 		if err != nil {
 			return err
 		}
@@ -98,17 +101,17 @@ func (o *operation[T]) attempt(ctx context.Context) error {
 			return errNoPoller
 		}
 		o.poller, o.failed = poller, nil
-		if reply != nil && !poller.Done() {
-			o.notYet = waitHint(reply.Header)
+		if !poller.Done() {
+			o.notYet = time.Duration(hint.Load())
 		}
 	}
-	var opts []retry.Option
-	if o.schedule.For > 0 {
-		opts = append(opts, retry.WithMaxHint(o.schedule.For)) // the caller will wait that long
+	s := o.schedule
+	if o.notYet > 0 && s.Attempts > 0 && s.Attempts < retry.Unlimited {
+		s.Attempts++ // the first only waits
 	}
 	// Even a failed operation is a success to this loop, whose giving up would
 	// keep the one around it from beginning again.
-	_, err := retry.Poll(ctx, o.retrier, o.schedule, o.check, opts...)
+	_, err := retry.Poll(ctx, o.retrier, s, o.check, untimed())
 	switch {
 	case err != nil && o.setback != nil:
 		return fmt.Errorf("%w; last poll: %w", err, o.setback)
@@ -120,6 +123,17 @@ func (o *operation[T]) attempt(ctx context.Context) error {
 		o.poller = nil
 	}
 	return o.failed
+}
+
+// beginKey finds, in the context of Await's begin, where to leave a wait hint.
+type beginKey struct{}
+
+// noteBegun passes on the wait that an accepted request asks for, which a poller
+// does not show.
+func noteBegun(ctx context.Context, h http.Header) {
+	if hint, ok := ctx.Value(beginKey{}).(*atomic.Int64); ok {
+		hint.Store(int64(waitHint(h)))
+	}
 }
 
 // check is poll in the form that [retry.Poll] takes.

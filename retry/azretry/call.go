@@ -60,6 +60,9 @@ func (c *call) attempt(ctx context.Context) error {
 	case resp == nil:
 		err = errNoResponse
 	case resp.StatusCode < http.StatusBadRequest:
+		if c.req.Raw().Method != http.MethodGet {
+			noteBegun(ctx, resp.Header)
+		}
 		holdStream(ctx, resp)
 		return nil
 	default:

@@ -20,8 +20,9 @@ type Context struct {
 	expired atomic.Bool
 	holds   atomic.Int32
 	outer   *Context // held for as long as this one lives
+	movable bool
 
-	mu       sync.Mutex // guards the fields below
+	mu       sync.Mutex // guards the fields below; deadline only if it is movable
 	deadline time.Time
 	timer    *time.Timer
 	pauses   int
@@ -44,6 +45,14 @@ func Start(parent context.Context, d time.Duration) *Context {
 	return c
 }
 
+// StartMovable is Start for a Context that may be paused. It keeps its deadline to
+// itself: a context made from it with a later one would set no timer of its own.
+func StartMovable(parent context.Context, d time.Duration) *Context {
+	c := Start(parent, d)
+	c.movable = true
+	return c
+}
+
 // Stop disarms the timeout. Call it once.
 func (c *Context) Stop() {
 	c.mu.Lock()
@@ -53,7 +62,7 @@ func (c *Context) Stop() {
 	c.release()
 }
 
-// Pause stops the clock, and lifts the deadline, until as many calls of Resume.
+// Pause stops the clock of a movable Context, until as many calls of Resume.
 func (c *Context) Pause() {
 	c.mu.Lock()
 	defer c.mu.Unlock()
@@ -104,10 +113,7 @@ func (c *Context) release() {
 
 // Deadline implements context.Context.
 func (c *Context) Deadline() (time.Time, bool) {
-	outer, ok := c.Context.Deadline()
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	if !c.pausedAt.IsZero() || ok && outer.Before(c.deadline) {
+	if outer, ok := c.Context.Deadline(); c.movable || ok && outer.Before(c.deadline) {
 		return outer, ok
 	}
 	return c.deadline, true
@@ -133,7 +139,5 @@ func (c *Context) Value(k any) any {
 // Binds reports whether the deadline is this Context's own, not its parent's.
 func (c *Context) Binds() bool {
 	deadline, _ := c.Deadline()
-	c.mu.Lock()
-	defer c.mu.Unlock()
-	return deadline.Equal(c.deadline)
+	return !c.movable && deadline.Equal(c.deadline)
 }

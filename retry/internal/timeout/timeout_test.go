@@ -71,7 +71,7 @@ func TestAStreamOutlivesItsTimeoutsUntilItIsReleased(t *testing.T) {
 
 func TestStandsStillWhilePaused(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c := timeout.Start(t.Context(), time.Second)
+		c := timeout.StartMovable(t.Context(), time.Second)
 		defer c.Stop()
 		c.Pause()
 		c.Pause()
@@ -91,7 +91,7 @@ func TestStandsStillWhilePaused(t *testing.T) {
 
 func TestResumeDoesNotRestartAStoppedTimeout(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		c := timeout.Start(t.Context(), time.Second)
+		c := timeout.StartMovable(t.Context(), time.Second)
 		defer timeout.Hold(c)()
 		c.Pause()
 		c.Stop()
