@@ -168,8 +168,10 @@ func (b *bucket) delay(now time.Time, hurried bool) time.Duration {
 
 // take admits a request, and reports whether it is a probe beyond the guess.
 func (b *bucket) take(now time.Time) (probe bool) {
+	if !b.window.full(b.inFlight) {
+		b.window.activeAt = now // those who pass it in a hurry must not keep it shut for the rest
+	}
 	b.inFlight++
-	b.window.activeAt = now
 	if b.tokens == nil || b.tokens.AllowN(now, 1) {
 		return false
 	}

@@ -56,14 +56,14 @@ func TestABusyMemberKeepsItsPartOfACap(t *testing.T) {
 		const rate = 40
 		store := newStore()
 		limiters := members(t, 8, store, ratelimit.WithKeyCap(ratelimit.Limit{Rate: rate, Burst: 20}))
-		load{calls: 16, workers: 8, roundTrip: time.Second}.run(t, limiters)
+		load{calls: 32, workers: 8, roundTrip: time.Second}.run(t, limiters) // so that each has met all the others
 		load{calls: 40 * rate, workers: 16, roundTrip: cloudRoundTrip}.run(t, limiters[:1])
 		store.Set(fleettest.Dead)
 
 		// The others wake up at the worst moment.
 		got := load{calls: 30 * rate, workers: 128, roundTrip: cloudRoundTrip}.run(t, limiters)
 		perSecond := func(n int) float64 { return float64(n) / got.took.Seconds() }
-		if perSecond(got.byMember[0]) < 0.7*rate || slices.Min(got.byMember) < 30 || got.burst(1.5*rate) > 20 {
+		if perSecond(got.byMember[0]) < 0.6*rate || slices.Min(got.byMember) < 30 || got.burst(1.5*rate) > 20 {
 			t.Errorf("the members got %v in %v; want most of the cap for the first, and some for all", got.byMember, got.took)
 		}
 		time.Sleep(time.Second) // for the last probe

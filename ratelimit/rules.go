@@ -17,10 +17,9 @@ import (
 //
 // which is the syntax and meaning of the AWS Load Balancer Controller's
 // --aws-api-throttle flag. Each rule is one bucket, shared by all requests
-// whose [Key] has that Service, whatever its letter case and spaces, and an
-// Operation in which the expression finds a match.
-// A request is charged to every rule that
-// matches it. The service of the zero Key is written "default".
+// whose [Key] has that Service, in any letter case, and an Operation in which
+// the expression finds a match. Spaces count in neither. A request is charged to
+// every rule that matches it. The service of the zero Key is written "default".
 //
 // *Rules is a [flag.Value] and a pflag.Value, and unmarshals from a string in
 // JSON or YAML. It is not safe to change from several goroutines.
@@ -28,19 +27,24 @@ type Rules struct{ list []rule }
 
 type rule struct {
 	service    string
-	operations *regexp.Regexp
+	pattern    string
+	operations *regexp.Regexp // pattern, without its spaces
 	limit      Limit
 }
 
 func (r rule) matches(k Key) bool {
-	return folded(r.service) == folded(cmp.Or(k.Service, Key{}.String())) && r.operations.MatchString(k.Operation)
+	return folded(r.service) == folded(cmp.Or(k.Service, Key{}.String())) &&
+		(r.operations.MatchString(k.Operation) || r.operations.MatchString(unspaced(k.Operation)))
 }
 
+// unspaced drops spaces, since a stray one cannot be told from that of "PUT disks".
+func unspaced(s string) string { return strings.ReplaceAll(s, " ", "") }
+
 // folded returns a service's name as it is compared, so that "route53" is "Route 53".
-func folded(service string) string { return strings.ToLower(strings.ReplaceAll(service, " ", "")) }
+func folded(service string) string { return strings.ToLower(unspaced(service)) }
 
 func (r rule) String() string {
-	return fmt.Sprintf("%s:%s=%s:%d", r.service, r.operations, strconv.FormatFloat(r.limit.Rate, 'f', -1, 64), r.limit.Burst)
+	return fmt.Sprintf("%s:%s=%s:%d", r.service, r.pattern, strconv.FormatFloat(r.limit.Rate, 'f', -1, 64), r.limit.Burst)
 }
 
 // Set adds the rules in text. They replace the earlier rules for the services
@@ -85,15 +89,12 @@ var (
 	ruleItem = regexp.MustCompile(`(?:\{\d+,\d*\}|[^,])+`)
 	// A line break separates rules only after a burst. Elsewhere it wraps a line.
 	ruleEnd = regexp.MustCompile(`(=[^=:,]*:\s*\d+)[^\S\r\n]*[\r\n]`)
-	// A space at either end of an alternative is stray. Elsewhere it may be part of
-	// a name, as in "PUT disks".
-	straySpace = regexp.MustCompile(` ?(\|) ?|([(^]) | ([)$])`)
 	// No service's name has other characters. One that did would match nothing,
 	// and the cap would be lost without a word.
 	serviceName = regexp.MustCompile(`^[\pL\pN][\pL\pN ._/-]*$`)
 	// Nor does an operation's have these, which mostly come of two rules run together.
-	// The group leaves out the colons of an expression's own syntax.
-	foreign = regexp.MustCompile(`\(\?[\w-]*:|\[:\^?\w+:]|([:;"'\p{Cf}\p{Pi}\p{Pf}])`)
+	// The group leaves out those that are escaped, or are the expression's own syntax.
+	foreign = regexp.MustCompile(`\\.|\(\?[\w-]*:|\[:\^?\w+:]|([:;"'\p{Cf}\p{Pi}\p{Pf}])`)
 )
 
 func splitRules(text string) []string {
@@ -122,10 +123,10 @@ func parseRule(item string) (rule, error) {
 	}
 	for _, m := range foreign.FindAllStringSubmatch(pattern, -1) {
 		if m[1] != "" {
-			return rule{}, fmt.Errorf("%s, and no operation has %+q in its name", form, m[1])
+			return rule{}, fmt.Errorf("%s, with no %+q in the expression unless it is escaped", form, m[1])
 		}
 	}
-	operations, err := regexp.Compile(straySpace.ReplaceAllString(strings.TrimSpace(pattern), "$1$2$3"))
+	operations, err := regexp.Compile(unspaced(pattern))
 	if err != nil {
 		return rule{}, err
 	}
@@ -133,7 +134,7 @@ func parseRule(item string) (rule, error) {
 	if !ok {
 		return rule{}, errors.New(form + `, with a ":" and a burst after the rate`)
 	}
-	r := rule{service: service, operations: operations}
+	r := rule{service: service, pattern: strings.TrimSpace(pattern), operations: operations}
 	rate, burst = strings.TrimSpace(rate), strings.TrimSpace(burst)
 	if r.limit.Rate, err = strconv.ParseFloat(rate, 64); err != nil {
 		return rule{}, fmt.Errorf("rate %q is not a number", rate)

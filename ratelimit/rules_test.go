@@ -19,12 +19,11 @@ func TestRulesReadWhatPeopleType(t *testing.T) {
 		" Elastic  Load\u00a0Balancing v2 : ^Describe = 50 : 200 ,\r\n\tWAFV2:Associate|Get=.5:1,,\n": two,
 		"Elastic Load Balancing v2:^Describe=5e1:200\nWAFV2:Associate|Get=0.50:1":                     two,
 		"Elastic Load\n  Balancing v2:^Describe=\n50:200\nWAFV2:\nAssociate|Get=0.5:1":                two,
-		"EC2:(?i:de){1,2}=1:1":                                 "EC2:(?i:de){1,2}=1:1",
-		"EC2:^( Run | Start )=1:1":                             "EC2:^(Run|Start)=1:1",
-		"EC2:[[:upper:]]=1:1":                                  "EC2:[[:upper:]]=1:1",
-		"Microsoft.Compute:^(PUT | DELETE) (disks|images)=1:1": "Microsoft.Compute:^(PUT|DELETE) (disks|images)=1:1",
-		"EC2:=1:1": "EC2:=1:1",
-		" , ":      "",
+		"EC2:(?i:de){1,2}=1:1": "EC2:(?i:de){1,2}=1:1",
+		`api:^iam\:Create=1:1`: `api:^iam\:Create=1:1`,
+		"EC2:[[:upper:]]=1:1":  "EC2:[[:upper:]]=1:1",
+		"EC2:=1:1":             "EC2:=1:1",
+		" , ":                  "",
 	} {
 		var rules ratelimit.Rules
 		if err := rules.Set(text); err != nil || rules.String() != want {
@@ -42,9 +41,9 @@ func TestAWrongRuleIsNamedWithItsCause(t *testing.T) {
 		"*:A=1:1":             "not the name of a service",
 		"'EC2:A=1:1":          "not the name of a service",
 		"EC2:*=1:1":           "error parsing regexp",
-		"S3:Get EC2:A=1:1":    `no operation has ":"`,
-		"EC2:A;B=1:1":         `no operation has ";"`,
-		"EC2:“A”=1:1":         `no operation has "\u201c"`,
+		"S3:Get EC2:A=1:1":    `with no ":"`,
+		"EC2:A;B=1:1":         `with no ";"`,
+		"EC2:“A”=1:1":         `with no "\u201c"`,
 		"EC2:A=1":             "a burst after the rate",
 		"EC2:A=fast:1":        `rate "fast" is not a number`,
 		"EC2:A=NaN:1":         "rate must be",
@@ -86,6 +85,21 @@ func TestEveryMatchingRuleIsCharged(t *testing.T) {
 			t.Error(diff)
 		}
 	}, withRules(t, "ec2:Volume=1:2, EC 2:^Delete=1:5, default:=1:4"))
+}
+
+func TestSpacesInAnExpressionDoNotMatter(t *testing.T) {
+	for pattern, name := range map[string]string{
+		"^ ( Create | Delete ) Volume $":        "DeleteVolume",
+		"^(Create|Delete)\n  (Volume|Snapshot)": "DeleteVolume",
+		"^(PUT|DELETE) (disks|images)":          "PUT disks",
+		`^PUT\sdisks`:                           "PUT disks",
+	} {
+		inBubble(t, func(t *testing.T, l *ratelimit.Limiter) {
+			if got := len(allowed(l, operation(name))); got != 1 {
+				t.Errorf("%q let %d requests for %s go, want 1", pattern, got, name)
+			}
+		}, withRules(t, "EC2:"+pattern+"=1:1"))
+	}
 }
 
 func FuzzRules(f *testing.F) {

@@ -38,7 +38,7 @@ type share struct {
 	damage float64       // a debt that is to be written off
 	alone  *rate.Limiter // nil while the store is trusted
 	part   float64       // of the limit, for alone
-	used   float64       // tokens taken, each fading over useMemory
+	used   float64       // tokens leased, each fading over useMemory
 	usedAt time.Time
 }
 
@@ -78,7 +78,7 @@ func (s *share) delayAlone(limit Limit, now time.Time) time.Duration {
 		}
 	}
 	if !s.isCap {
-		s.part = 1 / float64(s.members)
+		s.part = s.lastPart(limit, now) // a rejoining store may have counted more
 	}
 	limit = limit.times(s.part)
 	s.alone.SetLimitAt(now, rate.Limit(limit.Rate))
@@ -87,39 +87,37 @@ func (s *share) delayAlone(limit Limit, now time.Time) time.Duration {
 }
 
 // lastPart returns how much of limit this member keeps while the store is away.
-// Of a cap that is what it has been using, topped up towards an even part by half
-// of one at most. So the parts add up to 1.5 at worst, and to 1 among equals.
+// Of a cap that is what it has been using, topped up towards an even part. If one
+// member had it all, the top-ups of the others come to half of it.
 func (s *share) lastPart(limit Limit, now time.Time) float64 {
 	even := 1 / float64(s.members)
-	if !s.isCap {
+	switch {
+	case s.isCap && !s.link.Counted():
+		return min(even, 1.0/assumedMembers)
+	case !s.isCap || s.members == 1:
 		return even
 	}
-	if !s.link.Counted() {
-		return min(even, 1.0/assumedMembers)
-	}
 	used := min(1, s.usedBy(now)/(float64(limit.Burst)+limit.Rate*useMemory.Seconds()))
-	return max(used, min(even, used+even/2))
+	return max(used, min(even, used+0.5/float64(s.members-1)))
 }
 
 func (s *share) usedBy(now time.Time) float64 {
 	return s.used * math.Exp(-now.Sub(s.usedAt).Seconds()/useMemory.Seconds())
 }
 
-// among returns an even share of l.
-func (l Limit) among(members int) Limit {
-	return Limit{Rate: l.Rate / float64(members), Burst: max(1, l.Burst/members)}
-}
-
+// times returns a part of l.
 func (l Limit) times(part float64) Limit {
 	return Limit{Rate: l.Rate * part, Burst: max(1, int(float64(l.Burst)*part))}
 }
 
 // take uses the token for which delay returned 0.
 func (s *share) take(now time.Time) {
-	s.used, s.usedAt = s.usedBy(now)+1, now
+	s.used, s.usedAt = s.usedBy(now), now
 	s.lease.take()
 	if s.alone != nil {
 		s.alone.AllowN(now, 1)
+	} else {
+		s.used++
 	}
 }
 

@@ -118,7 +118,7 @@ func (s *sharedBucket) local(limit Limit) Limit {
 	if limit == (Limit{}) || s.b.learner != nil && limit.Rate == s.b.learner.rate {
 		return limit
 	}
-	return limit.among(s.members)
+	return limit.times(1 / float64(s.members))
 }
 
 // unused returns how long the pace has held back no member, given how long it has

@@ -82,6 +82,26 @@ func TestAWaiterInAHurryPassesThoseWhomOnlyCautionHolds(t *testing.T) {
 	}
 }
 
+func TestThoseInAHurryStarveNobody(t *testing.T) {
+	inBubble(t, func(t *testing.T, l *ratelimit.Limiter) {
+		allowed(l, key) // and never answered
+		var wg sync.WaitGroup
+		wg.Go(func() {
+			for range 1000 {
+				if _, err := l.Wait(within(t, time.Second), key); err != nil {
+					t.Error(err)
+				}
+				time.Sleep(10 * time.Millisecond)
+			}
+		})
+		start := time.Now()
+		if admitted(t, l, key); time.Since(start) > 2*time.Second {
+			t.Errorf("a request with no deadline waited %v", time.Since(start))
+		}
+		wg.Wait()
+	})
+}
+
 func TestAGuessIsProbedWithOneRequest(t *testing.T) {
 	guessed := ratelimit.Bucket{Key: key, Guess: ratelimit.Limit{Rate: 1, Burst: 10}}
 	inBubble(t, func(t *testing.T, l *ratelimit.Limiter) {
