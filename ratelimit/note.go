@@ -101,7 +101,7 @@ func readNote(text string) (note, error) {
 	}
 	ahead, valid := []offset{n.Closed, n.Paused, n.Hinted}, slices.Min(n.Counts[:]) >= 0
 	if l := n.Learner; l != nil {
-		ahead = append(ahead, l.Period/2, l.Span.From, l.Before.From)
+		ahead = append(ahead, l.Period/2, l.Rested, l.Span.From, l.Before.From)
 		valid = valid && min(l.Rate, l.Estimate) > 0 && max(l.Rate, l.Estimate) <= maxNoteRate &&
 			l.Progress >= 0 && l.Strikes <= maxNoteStrikes && min(l.Strikes, l.Span.Accepted, l.Before.Accepted) >= 0
 	}

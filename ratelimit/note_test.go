@@ -66,3 +66,9 @@ func FuzzNoNoteStopsABucketForGood(f *testing.F) {
 		}
 	})
 }
+
+func TestANoteWithAnEndlessPauseIsCorrupt(t *testing.T) {
+	if _, err := readNote(`{"learner":{"rate":9,"estimate":10,"rested":1e9}}`); err == nil {
+		t.Error("got no error, though that pause would stop the rate from ever growing")
+	}
+}

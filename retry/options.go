@@ -174,9 +174,9 @@ func WithKey(key ratelimit.Key) Option {
 // there is no cap. An installed SDK client's requests count by operation,
 // whatever their resource.
 //
-// Nested calls cannot deadlock on it: one with the key of an
-// enclosing call borrows that call's place, and one whose wait might never end
-// goes over the cap, as does one inside another Retrier's capped call.
+// Nested calls cannot deadlock on it: one with the key of an enclosing call
+// borrows that call's place, and one whose wait might never end goes over the cap,
+// as does one inside another Retrier's capped call.
 func WithMaxInFlight(n int) Option {
 	return func(c *config) error {
 		if n < 1 {
