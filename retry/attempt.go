@@ -88,16 +88,9 @@ func (c *call) admit(f *frame) (err error) {
 
 // send calls op, and returns nil if it succeeded.
 func (c *call) send(f *frame, op func(context.Context) error) *failure {
-	var limit *timeout.Context
-	if d := c.config.attemptTimeout; d > 0 {
-		if c.config.callAttemptTimeout || c.sdk != nil {
-			limit = timeout.Start(c.ctx, d)
-		} else {
-			limit = timeout.StartMovable(c.ctx, d)
-			f.yielding = limit
-		}
+	limit := c.limitAttempt(f)
+	if limit != nil {
 		defer limit.Stop()
-		f.Context = limit
 	}
 	var started time.Time
 	if _, ok := c.ctx.Deadline(); ok {
@@ -113,6 +106,37 @@ func (c *call) send(f *frame, op func(context.Context) error) *failure {
 		return nil
 	}
 
+	failed := c.judge(err, f, limit, started)
+	if failed.reply.Foreign || failed.marks&innerFailed != 0 {
+		c.receipt = budget.Receipt{}
+		return failed
+	}
+	result := ratelimit.Result{Signal: signalOf(failed.verdict)}
+	// A hint that no call would sleep through must not hold the queue either.
+	if hint := failed.verdict.RetryAfter; result.Signal == ratelimit.Throttled && hint <= c.maxHint() {
+		result.RetryAfter = hint
+	}
+	failed.paced = c.report(f, result, answered(failed.verdict)) && c.config.limiter != nil
+	return failed
+}
+
+// limitAttempt puts f under WithAttemptTimeout. It returns nil if there is none.
+func (c *call) limitAttempt(f *frame) (limit *timeout.Context) {
+	switch d := c.config.attemptTimeout; {
+	case d == 0:
+		return nil
+	case c.config.callAttemptTimeout || c.sdk != nil:
+		limit = timeout.Start(c.ctx, d)
+	default:
+		limit = timeout.StartMovable(c.ctx, d)
+		f.yielding = limit
+	}
+	f.Context = limit
+	return limit
+}
+
+// judge gathers what is known of an attempt that returned err.
+func (c *call) judge(err error, f *frame, limit *timeout.Context, started time.Time) *failure {
 	failed := &failure{err: err, verdict: c.config.classify(err), marks: f.marks.Load()}
 	if inner := loopErrorIn(err); inner != nil {
 		failed.marks |= inner.marks // in case it was not given this attempt's context
@@ -125,25 +149,15 @@ func (c *call) send(f *frame, op func(context.Context) error) *failure {
 	if c.sdk != nil {
 		failed.reply = c.sdk.Reply
 	}
-	if c.timedOut(failed, limit.Expired()) {
-		failed.verdict = classify.Verdict{Reason: classify.Network, Rule: "timeout"}
-		failed.expired = limit.Expired()
+	expired := limit.Expired()
+	if c.timedOut(failed, expired) {
+		failed.verdict, failed.expired = classify.Verdict{Reason: classify.Network, Rule: "timeout"}, expired
 	} else if !started.IsZero() {
 		failed.took = time.Since(started)
 	}
-	if limit.Expired() {
+	if expired {
 		failed.marks &^= innerGaveUp // it only ran out of this attempt's time
 	}
-	if failed.reply.Foreign || failed.marks&innerFailed != 0 {
-		c.receipt = budget.Receipt{}
-		return failed
-	}
-	result := ratelimit.Result{Signal: signalOf(failed.verdict)}
-	// A hint that no call would sleep through must not hold the queue either.
-	if hint := failed.verdict.RetryAfter; result.Signal == ratelimit.Throttled && hint <= c.maxHint() {
-		result.RetryAfter = hint
-	}
-	failed.paced = c.report(f, result, answered(failed.verdict)) && c.config.limiter != nil
 	return failed
 }
 
