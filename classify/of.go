@@ -89,7 +89,7 @@ func (w *walk) attached(err error) Verdict {
 			}
 		}
 		if e, ok := err.(*azcore.ResponseError); ok { //nolint:errorlint // the walk unwraps
-			err = azreply.From(e) // an Azure client's error is made after the loop's, which it hides
+			err = azreply.On(e.RawResponse) // an Azure client's error is made after the loop's, which it hides
 			continue
 		}
 		var members []error

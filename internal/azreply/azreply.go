@@ -38,10 +38,18 @@ func Detach(resp *http.Response) {
 // From returns what was attached to the response in err's chain, or nil.
 func From(err error) error {
 	var failure *azcore.ResponseError
-	if !errors.As(err, &failure) || failure == nil || failure.RawResponse == nil || failure.RawResponse.Request == nil {
+	if !errors.As(err, &failure) || failure == nil {
 		return nil
 	}
-	if n, ok := failure.RawResponse.Request.Context().Value(key{}).(note); ok && n.resp == failure.RawResponse {
+	return On(failure.RawResponse)
+}
+
+// On returns what was attached to resp, or nil.
+func On(resp *http.Response) error {
+	if resp == nil || resp.Request == nil {
+		return nil
+	}
+	if n, ok := resp.Request.Context().Value(key{}).(note); ok && n.resp == resp {
 		return n.err
 	}
 	return nil
