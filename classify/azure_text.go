@@ -9,6 +9,9 @@ import (
 	"time"
 )
 
+// likelyCode tells a code from a word of prose, where no label marks it.
+const likelyCode = `([A-Z][a-z]+[A-Z]\w*|Conflict|Forbidden|Unauthorized)`
+
 var (
 	// PUT https://… ---- RESPONSE 409: 409 Conflict ERROR CODE: Code ---- body ----
 	// A log may have lost the request, and an error without a response has no status.
@@ -43,14 +46,14 @@ var (
 		`|Status: "(\w+)" Code: "" Message: "`)
 
 	// ERROR: (Code) message, from the Azure CLI.
-	cliFault = regexp.MustCompile(`(?:ERROR|Error): \(([A-Z][a-z]+[A-Z]\w*|Conflict|Forbidden|Unauthorized)\) `)
+	cliFault = regexp.MustCompile(`(?:ERROR|Error): \(` + likelyCode + `\) `)
 
 	// Code: BadRequest, Message: …, from the classic SDK and, on two lines, the Azure CLI.
 	plainFault = regexp.MustCompile(`\bCode: ([A-Z]\w*),? Message: `)
 
 	// Deployment Error Details:, after which azd prints each fault as Code: message.
 	azdHead  = regexp.MustCompile(`\b(?:Deployment|Validation) Error Details: `)
-	azdFault = regexp.MustCompile(`(?:^| )([A-Z][a-z]+[A-Z]\w*|Conflict|Forbidden|Unauthorized): `)
+	azdFault = regexp.MustCompile(`(?:^| )` + likelyCode + `: `)
 
 	// ERROR: -> Code : message, as Packer prints each fault.
 	packerHead  = regexp.MustCompile(`ERROR: -> [A-Z]\w+ : `)
