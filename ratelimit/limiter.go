@@ -51,9 +51,9 @@ var errNotMade = errors.New("ratelimit: the Limiter is nil or was not made by Ne
 func (l *Limiter) made() bool { return l != nil && l.maxKeys > 0 }
 
 // Wait blocks until a request may go. Requests with the same key go in the
-// order in which they came, except that one with a deadline to meet may pass those
-// whom only caution holds. Keys that share a bucket take turns. The caller must
-// end the ticket with [Ticket.Done].
+// order in which they came, except that until the provider throttles, one with a
+// deadline to meet may pass the others. Keys that share a bucket take turns. The
+// caller must end the ticket with [Ticket.Done].
 //
 // The buckets are those that the request draws on, narrowest first, each inside
 // the next. They are read when a key is first seen. With none, the key is its

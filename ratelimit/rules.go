@@ -20,6 +20,7 @@ import (
 // whose [Key] has that Service, in any letter case, and an Operation in which
 // the expression finds a match. Spaces count in neither. A request is charged to
 // every rule that matches it. The service of the zero Key is written "default".
+// A colon, semicolon or quote in the expression needs a backslash before it.
 //
 // *Rules is a [flag.Value] and a pflag.Value, and unmarshals from a string in
 // JSON or YAML. It is not safe to change from several goroutines.

@@ -12,8 +12,8 @@ import (
 
 // WithOptions returns a context that gives opts to each call made with it, after
 // any that ctx gives. This is how a call through an installed SDK client takes
-// options. They do not reach the calls nested in it, such as those that fetch
-// credentials. An option that makes no sense fails the call.
+// options. They reach the calls nested in a Do only where an option says so, and
+// never those that fetch credentials. One that makes no sense fails the call.
 func WithOptions(ctx context.Context, opts ...Option) context.Context {
 	if ctx == nil {
 		return nil // for the call to report

@@ -24,7 +24,7 @@ import (
 //
 //   - A poll that is throttled or meets a passing fault counts as "not yet", and
 //     so does such a request for the result. No poll comes sooner than the reply
-//     before it asked with Retry-After.
+//     before it asked with Retry-After; for begin's reply, that takes [Install].
 //   - When the operation itself fails, or begin does, the error is handled as in
 //     [retry.Retrier.Do]: begin is called again if a schedule retries the reason.
 //     s then starts afresh.
