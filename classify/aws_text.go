@@ -64,7 +64,7 @@ func readV2(t text, m []int) Verdict {
 		c.Status, _ = strconv.Atoi(rest.group(reply, 1))
 		c.Code = cmp.Or(rest.group(reply, 2), rest.group(reply, 3), rest.group(reply, 4))
 		c.Message = messageAt(rest, reply[1])
-	} else if code, end := findCode(rest, m[1]-start, false); code != "" {
+	} else if code, end := findCode(rest, m[1]-start, false, isKnownCode); code != "" {
 		c.Code, c.Message = code, messageAt(rest, end)
 	}
 	if strings.HasSuffix(t.flat[:start], noIMDSRole) {
@@ -108,7 +108,7 @@ func readV1(t text, m []int) Verdict {
 	var c awsClues
 	c.Status, _ = strconv.Atoi(t.group(m, 1))
 	before := t.slice(0, m[0])
-	code, end := findCode(before, 0, true)
+	code, end := findCode(before, 0, true, isKnownCode)
 	c.Code, c.Message = code, before.flat[end:]
 	c.action = statedAction(before.flat[:end])
 	return c.verdictOr(t.flat)
@@ -136,7 +136,7 @@ func readJava(t text, m []int) Verdict {
 // readBareCode reads "Code: message" with nothing around it to vouch for it,
 // as both SDKs print an error that was taken out of its wrappers.
 func readBareCode(t text) Verdict {
-	code, end := findCode(t, 0, false)
+	code, end := findCode(t, 0, false, isKnownCode)
 	return bareVerdict(t, code, end)
 }
 
@@ -144,7 +144,7 @@ func readBareCode(t text) Verdict {
 // error. There a code is told from a name by what follows: AWS starts its
 // messages with a capital, and Go does not.
 func readStrayCode(t text) Verdict {
-	code, end := findCode(t, 0, true)
+	code, end := findCode(t, 0, true, isKnownCode)
 	rest := strings.TrimPrefix(t.flat[end:], " ")
 	if code == "" || !isCompound(code) || rest != "" && !isUpper(rest[0]) && !strings.HasPrefix(rest, v1Mark) {
 		return Verdict{}
@@ -169,7 +169,7 @@ func bareVerdict(t text, code string, end int) Verdict {
 // comma or a bracket. It is the first there that the rules know, or the last of
 // several in a row, since a caller may put any name before an error. If sure
 // that t holds an error, findCode settles for any other word that looks like a code.
-func findCode(t text, i int, sure bool) (code string, end int) {
+func findCode(t text, i int, sure bool, isKnown func(code string) bool) (code string, end int) {
 	const maxCandidates = 64
 	var fallback string
 	var fallbackEnd int
@@ -192,7 +192,7 @@ func findCode(t text, i int, sure bool) (code string, end int) {
 		}
 		n++
 		placed := startsError(t.lines[:start])
-		known := isKnownCode(word)
+		known := isKnown(word)
 		switch {
 		case placed && known && (sure || isCompound(word) || word == "Throttling"):
 			code, end = word, i

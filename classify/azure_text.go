@@ -40,13 +40,22 @@ var (
 	// Retriable: true, RetryAfter: 5s, HTTPStatusCode: 429, RawError: …
 	cloudProviderHead = regexp.MustCompile(`RetryAfter: (\d+)s, HTTPStatusCode: (-?\d+), RawError: `)
 
+	// &{false 405 0001-01-01 00:00:00 +0000 UTC …}, the same printed as a struct.
+	cloudProviderStruct = regexp.MustCompile(`()&\{(?:true|false) (-?\d+) \d{4}-\d\d-\d\d [\d:.]+ [+-]\d{4} \w+ `)
+
 	// Status=429 Code="…" Message="…"
 	// The pollers of hashicorp/go-azure-sdk may put the code in place of the status.
 	quotedFault = regexp.MustCompile(`(?:Status=(\d{3}) )?\bCode(?:=|: )"\w*" Message(?:=|: )"` +
 		`|Status: "(\w+)" Code: "" Message: "`)
 
-	// ERROR: (Code) message, from the Azure CLI.
-	cliFault = regexp.MustCompile(`(?:ERROR|Error): \(` + likelyCode + `\) `)
+	// (Code) message, from the Azure CLI and the Python SDK under it.
+	cliFault = regexp.MustCompile(`(?:^|: |[=:]"|\[\{0 )\(` + likelyCode + `\) `)
+
+	// Operation failed with status: 'Bad Request'. Details: message, from older releases of the CLI.
+	namedStatus = regexp.MustCompile(`\bOperation (?:failed with status:|returned an invalid status(?: code)?) '([A-Za-z ]+)'`)
+
+	// Code (404) - message, from Terraform's first Azure client.
+	rivieraFault = regexp.MustCompile(`\b` + likelyCode + ` \(([45]\d\d)\) - `)
 
 	// Code: BadRequest, Message: …, from the classic SDK and, on two lines, the Azure CLI.
 	plainFault = regexp.MustCompile(`\bCode: ([A-Z]\w*),? Message: `)
@@ -75,11 +84,15 @@ var azureFormats = []format{
 	{fromAzure, "autorest:Do", autorestTail, readAutorest},
 	{fromAzure, "unexpected status ", hashiCorpHead, readHashiCorp},
 	{fromAzure, "RawError: ", cloudProviderHead, readCloudProvider},
+	{fromAzure, "&{", cloudProviderStruct, readCloudProvider},
 	{fromAzure, " Error Details: ", azdHead, readAzd},
 	{fromAzure, "ERROR: -> ", packerHead, readPacker},
 	{fromAzure, "Code", quotedFault, readQuotedFault},
 	{fromAzure, " Message: ", plainFault, readPlainFault},
-	{fromAzure, ": (", cliFault, readPlainFault},
+	{fromAzure, ") ", cliFault, readPlainFault},
+	{fromAzure, "Operation failed with status", namedStatus, readNamedStatus},
+	{fromAzure, "Operation returned an invalid", namedStatus, readNamedStatus},
+	{fromAzure, ") - ", rivieraFault, readRiviera},
 	{fromAzure, `rror"`, jsonFault, readFault},
 	{fromAzure, "AADSTS", entraFault, readEntraFault},
 }
@@ -171,6 +184,46 @@ func readPlainFault(t text, m []int) Verdict {
 		return readLines(t, anywhere)
 	}
 	return v
+}
+
+func readNamedStatus(t text, m []int) Verdict {
+	r := Reply{Status: statusNamed(t.group(m, 1))}
+	if strings.HasPrefix(t.flat[m[1]:], ". Details: ") {
+		r.Message = t.flat[m[1]:]
+	}
+	return readAzureTail(t, m[0], m[1], r)
+}
+
+// statusNamed returns the status of failure called "Bad Request" or "BadRequest", or 0.
+func statusNamed(name string) int {
+	name = strings.ReplaceAll(name, " ", "")
+	for status := http.StatusBadRequest; status <= http.StatusNetworkAuthenticationRequired; status++ {
+		if name != "" && strings.EqualFold(name, strings.ReplaceAll(http.StatusText(status), " ", "")) {
+			return status
+		}
+	}
+	return 0
+}
+
+func readRiviera(t text, m []int) Verdict {
+	r := Reply{Code: t.group(m, 1), Message: t.flat[m[1]:]}
+	r.Status, _ = strconv.Atoi(t.group(m, 2))
+	return readAzureTail(t, m[0], m[1], r)
+}
+
+// readBareAzureCode reads "Code: message" for a code that only Azure's rules know.
+// Azure starts its messages with a capital, which tells a code from a name.
+func readBareAzureCode(t text) Verdict {
+	code, end := findCode(t, 0, false, isAzureCode)
+	message := strings.TrimPrefix(t.flat[end:], " ")
+	if code == "" || message == "" || !isUpper(message[0]) {
+		return Verdict{}
+	}
+	return readAzureTail(t, end-len(code)-1, end, Reply{Code: code, Message: message})
+}
+
+func isAzureCode(code string) bool {
+	return azureRules.codes.match(facts{code: code, action: unknown}, nil).reason != 0 && !isKnownCode(code)
 }
 
 // readAzd reads the list of faults that the Azure Developer CLI prints, outermost first.

@@ -38,7 +38,7 @@ var systemRules = newTable([]rule{
 		| connect operation timed out | read operation timed out | dial tcp | read tcp | write tcp
 		| connection may have been reset | transport is closing | did not match expected checksum
 		| read on body reach timeout limit | upstream connect error | error reading from server eof`},
-	{is: Busy, says: `text file busy | device or resource busy | error acquiring the state lock`},
+	{is: Busy, says: `text file busy | resource busy | error acquiring the state lock`},
 	{is: TooLarge, says: `argument list too long | file too large`},
 
 	// Kubernetes and etcd.

@@ -63,7 +63,7 @@ func (t text) group(m []int, n int) string {
 	return t.flat[m[2*n]:m[2*n+1]]
 }
 
-var formats = slices.Concat(awsFormats, azureFormats)
+var formats = slices.Concat(awsFormats, reportFormats, azureFormats)
 
 // readText returns the verdict on a flattened error, or the zero Verdict.
 func readText(s string, want origin) Verdict {
@@ -159,6 +159,11 @@ func readLine(t text, want origin) Verdict {
 		}
 		return v
 	}
+	if want&fromAzure != 0 {
+		if v := readBareAzureCode(t); v.Reason != 0 {
+			return v
+		}
+	}
 	if want&fromAWS != 0 {
 		return readStrayCode(t)
 	}
@@ -172,18 +177,6 @@ func readSystem(s string) Verdict {
 		r = readWaiter(s)
 	}
 	return Verdict{Reason: r.reason, Rule: r.rule}
-}
-
-// readWaiter reads what Terraform prints when a resource that it polls fails:
-// unexpected state 'FAILED', wanted target 'ACTIVE'. last error: …
-// What follows is the service's own account, a message without a code.
-func readWaiter(s string) ruling {
-	before, rest, _ := strings.Cut(s, "', wanted target '")
-	_, message, ok := strings.Cut(rest, "'. last error: ")
-	if !ok {
-		return ruling{}
-	}
-	return awsRules.judge(facts{action: statedAction(before)}, message)
 }
 
 // statedAction tells what a request did from the words before its error, as in
