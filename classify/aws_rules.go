@@ -52,6 +52,9 @@ var awsTraps = []rule{
 		| rollback_in_progress | update_rollback_in_progress | update_complete_cleanup_in_progress
 		| import_in_progress | update_rollback_complete_cleanup_in_progress`},
 
+	// A waiter of aws-sdk-go saw a state that it cannot get past, as opposed to running out of tries.
+	{is: Precondition, code: `ResourceNotReady`, says: `failed waiting for successful resource state`},
+
 	// Credentials and connections.
 	{is: Auth, code: `InvalidToken`, says: `provided token is malformed`},
 	{is: Invalid, code: `AuthorizationHeaderMalformed`, says: `region ... is wrong`},
@@ -175,6 +178,8 @@ var awsMessages = []rule{
 	{is: Precondition, was: refused, says: `may not be terminated | may not be stopped | while it is scaled above
 		| may not be modified | {cluster,service} is inactive`},
 	{is: AlreadyExists, was: refused, on: creating, says: `was not idempotent`},
+	// What was not found is a default for the part that the request left out.
+	{is: Invalid, was: anyOf(Invalid), code: `Missing*`, says: `found`},
 	{is: NotFound, was: refused, says: `no active ... found | unable to describe task definition`},
 	{is: Capacity, was: refused, says: `no container instances were found`},
 	{is: Quota, was: refused, says: `below its minimum value | within a fixed interval`},

@@ -221,6 +221,9 @@ func isCompound(word string) bool {
 
 // startsError reports whether an error may start after the given text.
 func startsError(before string) bool {
+	if strings.HasSuffix(before, "[{0 ") { // a Terraform diagnostic, as Crossplane prints it
+		return true
+	}
 	trimmed := strings.TrimSuffix(before, " ")
 	return trimmed == "" || strings.IndexByte("\n:,;([{\"'=*-]", trimmed[len(trimmed)-1]) >= 0 &&
 		(trimmed != before || !strings.HasSuffix(before, "-") && !strings.HasSuffix(before, ":"))

@@ -84,6 +84,7 @@ var azureCodes = []rule{
 		SubscriptionNotRegistered InvalidTemplate PropertyChangeNotAllowed *Overlap*
 		RoleAssignmentUpdateNotPermitted MarketplacePurchaseEligibilityFailed FeatureVersionMismatch ContentFilter
 		OSProvisioningClientError *EvaluationFailed`},
+	{is: Invalid, code: `LocationNotAvailableFor* *DoNotMatch`, vague: true}, // for where their 400 is lost
 }
 
 // azureMessages come before the phrases that both clouds use.

@@ -60,6 +60,9 @@ var (
 	// Code: BadRequest, Message: …, from the classic SDK and, on two lines, the Azure CLI.
 	plainFault = regexp.MustCompile(`\bCode: ([A-Z]\w*),? Message: `)
 
+	// storage: service returned error: StatusCode=412, ErrorCode=Code, ErrorMessage=…, from the first Storage client.
+	storageFault = regexp.MustCompile(`\bStatusCode=(\d{3}), ErrorCode=([^,]*), ErrorMessage=`)
+
 	// Deployment Error Details:, after which azd prints each fault as Code: message.
 	azdHead  = regexp.MustCompile(`\b(?:Deployment|Validation) Error Details: `)
 	azdFault = regexp.MustCompile(`(?:^| )` + likelyCode + `: `)
@@ -93,6 +96,7 @@ var azureFormats = []format{
 	{fromAzure, "Operation failed with status", namedStatus, readNamedStatus},
 	{fromAzure, "Operation returned an invalid", namedStatus, readNamedStatus},
 	{fromAzure, ") - ", rivieraFault, readRiviera},
+	{fromAzure, ", ErrorMessage=", storageFault, readStorageFault},
 	{fromAzure, `rror"`, jsonFault, readFault},
 	{fromAzure, "AADSTS", entraFault, readEntraFault},
 }
@@ -211,6 +215,15 @@ func readRiviera(t text, m []int) Verdict {
 	return readAzureTail(t, m[0], m[1], r)
 }
 
+func readStorageFault(t text, m []int) Verdict {
+	r := Reply{Message: t.flat[m[1]:]}
+	r.Status, _ = strconv.Atoi(t.group(m, 1))
+	if code := t.group(m, 2); code == leadingCode(code) { // without a body, it is the status line
+		r.Code = code
+	}
+	return readAzureTail(t, m[0], m[1], r)
+}
+
 // readBareAzureCode reads "Code: message" for a code that only Azure's rules know.
 // Azure starts its messages with a capital, which tells a code from a name.
 func readBareAzureCode(t text) Verdict {
@@ -273,13 +286,7 @@ func readCloudProvider(t text, m []int) Verdict {
 // whose own words start at position tail.
 func readAzureTail(t text, start, tail int, r Reply) Verdict {
 	if r.Operation == "" {
-		switch statedAction(t.flat[:start]) {
-		case creating, using:
-			r.Method = http.MethodPut
-		case deleting:
-			r.Method = http.MethodDelete
-		case reading, unknown:
-		}
+		r.Method = statedMethod(t.flat[:start])
 	}
 	rest := t.flat[tail:]
 	if _, status, ok := strings.Cut(rest, "Status="); ok && r.Status == 0 {
@@ -296,4 +303,16 @@ func readAzureTail(t text, start, tail int, r Reply) Verdict {
 		}
 	}
 	return azureVerdict(r, body)
+}
+
+// statedMethod returns the method that the words before an error suggest, or "".
+func statedMethod(before string) string {
+	switch statedAction(before) {
+	case creating, using:
+		return http.MethodPut
+	case deleting:
+		return http.MethodDelete
+	default:
+		return ""
+	}
 }

@@ -153,6 +153,9 @@ func readLine(t text, want origin) Verdict {
 			return v
 		}
 	}
+	if v := readBody(t, want); v.Reason != 0 {
+		return v
+	}
 	if v := readSystem(t.flat); v.Reason != 0 {
 		if want&fromElsewhere == 0 {
 			return Verdict{}

@@ -25,6 +25,13 @@ func TestFormats(t *testing.T) {
 		{"Could not launch Spot Instances. MaxSpotInstanceCountExceeded - No more. Launching EC2 instance failed.", "QuotaExhausted/quota (MaxSpotInstanceCountExceeded)"},
 		{"[{Code: NodeCreationFailure,Message: Instances failed to join,ResourceIds: [i-1]}]", "Terminal/unknown (NodeCreationFailure)"},
 
+		{"put failed: <Error><Code>SlowDown</Code><Message>Wait.</Message><RequestId>1</RequestId></Error>", "Throttled/rate (SlowDown)"},
+		{"put failed: <Error><Code>ServerBusy</Code><Message>Wait.\nRequestId:1</Message></Error>", "Throttled/rate (ServerBusy)"},
+		{`ERROR: {"code": "DeploymentFailed", "message": "No.", "details": [{"code": "AllocationFailed", "message": "No."}]}`, "QuotaExhausted/capacity (AllocationFailed)"},
+		{`{'code': 'DeploymentFailed', 'message': 'No.', 'details': [{'code': 'ScopeLocked', 'message': 'No.'}]}`, "Terminal/precondition (ScopeLocked)"},
+		{`calling demo: {"code":"Odd","message":"connection reset by peer"}`, "Retryable/network"},
+		{`ThrottlingException: {"code":"NotFound","message":"No."}`, "Throttled/rate (ThrottlingException)"},
+		{"storage: service returned error: StatusCode=404, ErrorCode=404 Not Found, ErrorMessage=no response body", "Terminal/not_found (HTTP 404)"},
 		{"(ScopeLocked) The scope is locked.", "Terminal/precondition (ScopeLocked)"},
 		{"scaling: ZonalAllocationFailed: No room.", "QuotaExhausted/capacity (ZonalAllocationFailed)"},
 		{"Operation returned an invalid status code 'Forbidden'", "Terminal/auth (HTTP 403)"},
