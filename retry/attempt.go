@@ -113,7 +113,7 @@ func (c *call) send(f *frame, op func(context.Context) error) *failure {
 	}
 	result := ratelimit.Result{Signal: signalOf(failed.verdict)}
 	// A hint that no call would sleep through must not hold the queue either.
-	if hint := failed.verdict.RetryAfter; result.Signal == ratelimit.Throttled && hint <= c.maxHint() {
+	if hint := failed.verdict.RetryAfter; result.Signal == ratelimit.Throttled && hint <= c.maxRetryAfter() {
 		result.RetryAfter = hint
 	}
 	failed.paced = c.report(f, result, answered(failed.verdict)) && c.config.limiter != nil
@@ -185,7 +185,7 @@ func (c *call) report(f *frame, result ratelimit.Result, worked bool) bool {
 	c.receipt = budget.Receipt{}
 	if c.sdk != nil {
 		result.Remaining = c.sdk.Reply.Remaining
-		if reset := c.sdk.Reply.ResetAfter; result.RetryAfter == 0 && reset <= c.maxHint() {
+		if reset := c.sdk.Reply.ResetAfter; result.RetryAfter == 0 && reset <= c.maxRetryAfter() {
 			result.RetryAfter = reset
 		}
 	}

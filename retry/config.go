@@ -13,9 +13,9 @@ import (
 	"github.com/cloudretry/cloudretry/ratelimit"
 )
 
-// defaultMaxHint covers Azure's five-minute windows twice over. Longer hints run
+// defaultMaxRetryAfter covers Azure's five-minute windows twice over. Longer hints run
 // to hours and days, which nobody wants to sleep through.
-const defaultMaxHint = 10 * time.Minute
+const defaultMaxRetryAfter = 10 * time.Minute
 
 // A config is what options set. It never changes once built: a call's options
 // work on a copy, and replace its maps and slices rather than write to them.
@@ -27,7 +27,7 @@ type config struct {
 	attempts       int // 0 leaves it to the default schedules
 	timeout        time.Duration
 	attemptTimeout time.Duration
-	maxHint        time.Duration
+	maxRetryAfter  time.Duration
 	backoff        func() Backoff
 	schedules      map[classify.Reason]ownSchedule
 	poll           *Schedule
@@ -50,15 +50,15 @@ type ownSchedule struct {
 // restraints are the settings that also bind the calls nested in a Do, which
 // would otherwise break them on its behalf.
 type restraints struct {
-	callAttempts int           // from a call's WithAttempts, or 0
-	callMaxHint  time.Duration // likewise
-	unsafe       bool
-	noWait       bool
+	callAttempts      int           // from a call's WithAttempts, or 0
+	callMaxRetryAfter time.Duration // likewise
+	unsafe            bool
+	noWait            bool
 }
 
 func (r restraints) within(outer restraints) restraints {
 	r.callAttempts = cmp.Or(r.callAttempts, outer.callAttempts)
-	r.callMaxHint = cmp.Or(r.callMaxHint, outer.callMaxHint)
+	r.callMaxRetryAfter = cmp.Or(r.callMaxRetryAfter, outer.callMaxRetryAfter)
 	r.unsafe = r.unsafe || outer.unsafe
 	r.noWait = r.noWait || outer.noWait
 	return r

@@ -72,8 +72,8 @@ func (c *call) decide(f *failure) (time.Duration, Stop) {
 	if !ok {
 		return hint, StopAttempts
 	}
-	if hint > c.maxHint() {
-		return hint, StopHint
+	if hint > c.maxRetryAfter() {
+		return hint, StopRetryAfter
 	}
 	delay = atLeast(delay, hint)
 	if c.restraints.noWait {
@@ -133,7 +133,9 @@ func (c *call) maxAttempts(fallback int) int {
 	return cmp.Or(c.restraints.callAttempts, c.config.attempts, fallback)
 }
 
-func (c *call) maxHint() time.Duration { return cmp.Or(c.restraints.callMaxHint, c.config.maxHint) }
+func (c *call) maxRetryAfter() time.Duration {
+	return cmp.Or(c.restraints.callMaxRetryAfter, c.config.maxRetryAfter)
+}
 
 // count adds a failure to p's tally.
 func (h *history) count(p plan) *tally {

@@ -227,7 +227,7 @@ func TestHints(t *testing.T) {
 		virtually(t, fmt.Sprint("are handed back at ", hint), func(t *testing.T) {
 			r, start := newRetrier(t), time.Now()
 			err := r.Do(t.Context(), replies(hinted(classify.Rate, hint)).op)
-			wantWithin(t, "RetryAfter", wantStop(t, err, retry.StopHint, 1).RetryAfter, hint, hint)
+			wantWithin(t, "RetryAfter", wantStop(t, err, retry.StopRetryAfter, 1).RetryAfter, hint, hint)
 			must(t, r.Do(t.Context(), succeed))
 			wantWithin(t, "this call and the next", time.Since(start), 0, time.Minute)
 		})

@@ -64,18 +64,18 @@ func WithAttemptTimeout(d time.Duration) Option {
 	}
 }
 
-// WithMaxHint sets the longest wait hint, a provider's [classify.Verdict.RetryAfter],
-// that a call sleeps through. On a longer one it stops with [StopHint]. It must
+// WithMaxRetryAfter sets the longest wait hint, a provider's [classify.Verdict.RetryAfter],
+// that a call sleeps through. On a longer one it stops with [StopRetryAfter]. It must
 // be above zero; the default is 10 minutes. Given to Do, it holds for the SDK
 // calls inside as well.
-func WithMaxHint(d time.Duration) Option {
+func WithMaxRetryAfter(d time.Duration) Option {
 	return func(c *config) error {
 		if c.perCall {
-			c.callMaxHint = d
+			c.callMaxRetryAfter = d
 		} else {
-			c.maxHint = d
+			c.maxRetryAfter = d
 		}
-		return positive("WithMaxHint", d)
+		return positive("WithMaxRetryAfter", d)
 	}
 }
 

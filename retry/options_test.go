@@ -31,7 +31,7 @@ func TestANonsensicalOptionIsNamed(t *testing.T) {
 		"WithAttempts":       {retry.WithAttempts(0), retry.WithAttempts(-1)},
 		"WithTimeout":        {retry.WithTimeout(0), retry.WithTimeout(-1)},
 		"WithAttemptTimeout": {retry.WithAttemptTimeout(0), retry.WithAttemptTimeout(-1)},
-		"WithMaxHint":        {retry.WithMaxHint(0), retry.WithMaxHint(-1)},
+		"WithMaxRetryAfter":  {retry.WithMaxRetryAfter(0), retry.WithMaxRetryAfter(-1)},
 		"WithMaxInFlight":    {retry.WithMaxInFlight(0), retry.WithMaxInFlight(-1)},
 		"WithBackoff":        {retry.WithBackoff[retry.Backoff](nil)},
 		"WithClassifier":     {retry.WithClassifier(nil)},

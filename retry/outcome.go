@@ -17,21 +17,21 @@ type Stop uint8
 
 // The reasons for giving up.
 const (
-	StopFinal    Stop = iota + 1 // no schedule retries the last error, or it is a backoff.Permanent
-	StopAttempts                 // the attempts are used up, or the Backoff ended
-	StopTimeout                  // WithTimeout or a Schedule's For ran out
-	StopDeadline                 // the context's deadline has passed, or is too near
-	StopCanceled                 // the context was cancelled
-	StopBudget                   // the retry budget is empty
-	StopHint                     // the provider asked for a wait above WithMaxHint
-	StopRefused                  // the queue is full, or the provider throttles every request
-	StopNoWait                   // the call would have had to wait, under NoWait
-	StopUnsafe                   // the call is unsafe to repeat, or its SDK cannot or will not resend it
-	StopNested                   // a loop inside the attempt had given up already
+	StopFinal      Stop = iota + 1 // no schedule retries the last error, or it is a backoff.Permanent
+	StopAttempts                   // the attempts are used up, or the Backoff ended
+	StopTimeout                    // WithTimeout or a Schedule's For ran out
+	StopDeadline                   // the context's deadline has passed, or is too near
+	StopCanceled                   // the context was cancelled
+	StopBudget                     // the retry budget is empty
+	StopRetryAfter                 // the provider asked for a wait above WithMaxRetryAfter
+	StopRefused                    // the queue is full, or the provider throttles every request
+	StopNoWait                     // the call would have had to wait, under NoWait
+	StopUnsafe                     // the call is unsafe to repeat, or its SDK cannot or will not resend it
+	StopNested                     // a loop inside the attempt had given up already
 )
 
 var stopNames = [...]string{
-	"none", "final", "attempts", "timeout", "deadline", "canceled", "budget", "hint", "refused", "no_wait", "unsafe", "nested",
+	"none", "final", "attempts", "timeout", "deadline", "canceled", "budget", "retry_after", "refused", "no_wait", "unsafe", "nested",
 }
 
 // String returns the name in snake case, without "Stop": "budget", "no_wait".

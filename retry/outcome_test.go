@@ -55,7 +55,7 @@ func TestEveryOtherExitHasOneShape(t *testing.T) {
 		{retry.StopTimeout, 1, retry.WithTimeout(time.Millisecond), []error{errServer}},
 		{retry.StopDeadline, 1, constantly(2 * time.Hour), []error{errServer}},
 		{retry.StopBudget, 1, fixedBudget(t, 0), []error{errServer}},
-		{retry.StopHint, 1, retry.WithMaxHint(time.Second), []error{hinted(classify.Rate, time.Minute)}},
+		{retry.StopRetryAfter, 1, retry.WithMaxRetryAfter(time.Second), []error{hinted(classify.Rate, time.Minute)}},
 		{retry.StopNoWait, 1, retry.NoWait(), []error{errThrottle}},
 		{retry.StopUnsafe, 2, retry.UnsafeToRepeat(), []error{errThrottle, errServer}},
 	} {

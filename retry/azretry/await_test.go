@@ -202,9 +202,9 @@ func TestAwaitWaitsAsBeginAsked(t *testing.T) {
 		later := reply(http.StatusCreated, "{}", "Azure-AsyncOperation", pollURL, "Retry-After", "900")
 		p := provider{play(later), play(succeeded), play(created)}
 		_, err := azretry.Await(t.Context(), r, forAnHour, newClient(t, r, p).beginCreate)
-		wantOutcome(t, err, retry.StopHint, 1)
+		wantOutcome(t, err, retry.StopRetryAfter, 1)
 
-		_, err = azretry.Await(t.Context(), r, retry.Schedule{Attempts: 1}, newClient(t, r, p).beginCreate, retry.WithMaxHint(time.Hour))
+		_, err = azretry.Await(t.Context(), r, retry.Schedule{Attempts: 1}, newClient(t, r, p).beginCreate, retry.WithMaxRetryAfter(time.Hour))
 		must(t, err)
 		if took := time.Since(start); took < 900*time.Second || took > 990*time.Second {
 			t.Errorf("took %v, want 900 s and their jitter", took)

@@ -42,7 +42,7 @@ func TestGivingUpOnReplyLeavesClientsOwnError(t *testing.T) {
 	}{
 		{name: "never retried", answer: notFound},
 		{name: "attempts", answer: serverFault, stop: retry.StopAttempts, attempts: 4},
-		{name: "hint", answer: reply(429, "", "Retry-After", "86400"), stop: retry.StopHint, attempts: 1},
+		{name: "hint", answer: reply(429, "", "Retry-After", "86400"), stop: retry.StopRetryAfter, attempts: 1},
 		{name: "no wait", answer: throttle, opts: []retry.Option{retry.NoWait()}, stop: retry.StopNoWait, attempts: 1},
 	} {
 		t.Run(tt.name, func(t *testing.T) {

@@ -19,7 +19,7 @@
 //	MaxRetries above zero   ignored; see retry.WithAttempts
 //	TryTimeout              honoured; time in the queue does not count
 //	RetryDelay              ignored; see retry.WithBackoff
-//	MaxRetryDelay           ignored; see retry.WithMaxHint
+//	MaxRetryDelay           ignored; see retry.WithMaxRetryAfter
 //	StatusCodes             ignored; see retry.WithSchedule
 //	ShouldRetry             never called; see retry.WithClassifier
 //

@@ -56,7 +56,7 @@ func ExampleInstall_outcome() {
 	azretry.Install(&opts.ClientOptions, r)
 	machines := newMachinesClient(&opts)
 
-	err = machines.get(retry.WithOptions(context.Background(), retry.WithMaxHint(time.Minute)))
+	err = machines.get(retry.WithOptions(context.Background(), retry.WithMaxRetryAfter(time.Minute)))
 	if outcome, ok := retry.OutcomeOf(err); ok {
 		fmt.Printf("%T: %v; come back in %v\n", err, classify.Of(err).Class(), outcome.RetryAfter)
 	}

@@ -287,7 +287,7 @@ func TestWaitHeaders(t *testing.T) {
 				t.Parallel()
 				l := connect(t, serve(t, hinting(name, value), hinting(name, value), healthy))
 				for range 2 {
-					wantStop(t, l.describe(t.Context()), retry.StopHint, 1)
+					wantStop(t, l.describe(t.Context()), retry.StopRetryAfter, 1)
 				}
 				must(t, l.describe(retry.WithOptions(t.Context(), retry.WithTimeout(time.Minute)))) // nothing is paused
 			})

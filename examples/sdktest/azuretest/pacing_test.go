@@ -185,7 +185,7 @@ func TestAbsurdHeadersDoNoLastingHarm(t *testing.T) {
 				s := serve(answer, reply(200, "{}", count, "249"))
 				get := vmGetter(t, installed(newRetrier(t), s))
 				if err := get(t.Context()); err != nil {
-					wantOutcome(t, err, retry.StopHint, 1)
+					wantOutcome(t, err, retry.StopRetryAfter, 1)
 				}
 				for range 10 {
 					must(t, get(t.Context()))

@@ -131,7 +131,7 @@ func TestFaultsThatPass(t *testing.T) {
 
 func TestAbsurdWaitEndsTheCall(t *testing.T) {
 	socket := listen(t, serve(throttle("Retry-After", strings.Repeat("9", 30))))
-	wantOutcome(t, vmGetter(t, dial(hurried(t), socket.URL, socket.Client()))(t.Context()), retry.StopHint, 1)
+	wantOutcome(t, vmGetter(t, dial(hurried(t), socket.URL, socket.Client()))(t.Context()), retry.StopRetryAfter, 1)
 }
 
 func TestHalfAReplyToPostIsNotRepeated(t *testing.T) {
