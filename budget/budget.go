@@ -11,8 +11,9 @@ const (
 	// maxEarned bounds what one service can save up, and so how many retries the
 	// start of an outage draws after a long healthy spell.
 	maxEarned = 100
-	// maxServices bounds the accounts. AWS and Azure have fewer services together.
-	maxServices = 1024
+	// maxServices bounds the accounts. It has room for every service in each of many
+	// regions, or for thousands of storage accounts.
+	maxServices = 8192
 	// reserveShare of the common balance is closed to services in debt, so that a
 	// healthy service that has earned nothing yet can still retry during another's
 	// outage.

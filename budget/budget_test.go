@@ -120,13 +120,13 @@ func TestANilBudgetAllowsEverything(t *testing.T) {
 
 func TestAccountsAreBounded(t *testing.T) {
 	b := newBudget(t, budget.WithOpening(0), budget.WithTrickle(0))
-	for i := range 5000 {
+	for i := range 10_000 {
 		b.Deposit(strconv.Itoa(i))
 	}
-	if n := len(b.Snapshot().Earned); n > 1025 {
-		t.Errorf("%d accounts, want 1,024 and one for the rest", n)
+	if n := len(b.Snapshot().Earned); n > 8193 {
+		t.Errorf("%d accounts, want 8,192 and one for the rest", n)
 	}
-	pays(t, b, "4999", 100)
+	pays(t, b, "9999", 100)
 }
 
 func TestGoroutinesCannotOverdraw(t *testing.T) {

@@ -193,7 +193,7 @@ func (c *call) report(f *frame, result ratelimit.Result, worked bool) bool {
 		return false
 	}
 	if worked {
-		c.config.budget.Deposit(c.key.Service)
+		c.config.budget.Deposit(c.account)
 	}
 	return true
 }

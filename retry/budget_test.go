@@ -57,7 +57,7 @@ func TestASleepingRetryIsPaidForUntilItIsCancelled(t *testing.T) {
 
 // load makes 20 calls a second for two minutes to a service that fails the given
 // share of its requests.
-func load(ctx context.Context, r *retry.Retrier, service string, faults float64) (requestsPerCall, succeeded float64) {
+func load(ctx context.Context, r *retry.Retrier, key ratelimit.Key, faults float64) (requestsPerCall, succeeded float64) {
 	const calls = 2400
 	var requests, successes atomic.Int32
 	var running sync.WaitGroup
@@ -71,7 +71,7 @@ func load(ctx context.Context, r *retry.Retrier, service string, faults float64)
 					return errServer
 				}
 				return nil
-			}, retry.WithKey(ratelimit.Key{Service: service}))
+			}, retry.WithKey(key))
 			if err == nil {
 				successes.Add(1)
 			}
@@ -85,22 +85,23 @@ func load(ctx context.Context, r *retry.Retrier, service string, faults float64)
 func TestAmplificationUnderFaults(t *testing.T) {
 	for name, c := range map[string]struct {
 		faults, requests, succeeded float64
-		besideOutage                bool
+		outage                      ratelimit.Key // of another, if it is set
 	}{
 		"an outage":               {faults: 1, requests: 1.10},
 		"a twentieth":             {faults: 0.05, requests: 1.10, succeeded: 0.999},
 		"a fifth":                 {faults: 0.2, requests: 1.30, succeeded: 0.99},
-		"beside another's outage": {faults: 0.05, requests: 1.10, succeeded: 0.999, besideOutage: true},
+		"beside another's outage": {faults: 0.05, requests: 1.10, succeeded: 0.999, outage: ratelimit.Key{Service: "S3", Scope: "eu-west-1"}},
+		"beside another region's": {faults: 0.05, requests: 1.10, succeeded: 0.999, outage: ratelimit.Key{Service: "EC2", Scope: "us-east-1"}},
 	} {
 		virtually(t, name, func(t *testing.T) {
 			r := newRetrier(t)
 			var other sync.WaitGroup
 			defer other.Wait()
-			if c.besideOutage {
-				other.Go(func() { load(t.Context(), r, "sick", 1) })
+			if c.outage != (ratelimit.Key{}) {
+				other.Go(func() { load(t.Context(), r, c.outage, 1) })
 				time.Sleep(10 * time.Second) // for it to take all that it can
 			}
-			requests, succeeded := load(t.Context(), r, "EC2", c.faults)
+			requests, succeeded := load(t.Context(), r, ratelimit.Key{Service: "EC2", Scope: "eu-west-1"}, c.faults)
 			t.Logf("%.3f requests a call, %.2f%% succeed", requests, 100*succeeded)
 			if requests > c.requests || succeeded < c.succeeded {
 				t.Errorf("want at most %v requests a call, and %v%% to succeed", c.requests, 100*c.succeeded)

@@ -36,7 +36,8 @@ type config struct {
 	budget         *budget.Budget
 	store          *link.Link // nil unless the two are shared
 	key            ratelimit.Key
-	maxInFlight    int // 0 for no cap
+	account        string // key's, worked out once
+	maxInFlight    int    // 0 for no cap
 	hooks          []func(context.Context, Event)
 	restraints
 }
@@ -102,4 +103,13 @@ func (c *config) classify(err error) classify.Verdict {
 		}
 	}
 	return classify.Of(err)
+}
+
+// accountOf names key's account in the budget. Outages are regional, so one
+// region's must not spend what the same service has earned in another.
+func accountOf(key ratelimit.Key) string {
+	if key.Scope == "" {
+		return key.Service
+	}
+	return key.Service + "/" + key.Scope
 }

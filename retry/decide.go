@@ -89,7 +89,7 @@ func (c *call) decide(f *failure) (time.Duration, Stop) {
 	}
 	free := p.own || f.verdict.Reason == classify.Rate && f.paced
 	if !free {
-		if c.receipt, ok = c.config.budget.Withdraw(c.key.Service); !ok {
+		if c.receipt, ok = c.config.budget.Withdraw(c.account); !ok {
 			return delay, StopBudget
 		}
 	}

@@ -18,6 +18,7 @@ type call struct {
 	restraints restraints
 	key        ratelimit.Key
 	buckets    []ratelimit.Bucket
+	account    string // in the budget
 	inFlight   *inflight.Table
 	ctx        context.Context
 	timeout    *timeout.Context // ctx again, under WithTimeout
@@ -40,7 +41,7 @@ func (c *call) begin(ctx context.Context, r *Retrier, opts []Option) (err error)
 		return err
 	}
 	c.ctx, c.inFlight, c.enclosing = ctx, &r.inFlight, enclosing
-	c.key, c.restraints = c.config.key, c.config.restraints
+	c.key, c.account, c.restraints = c.config.key, c.config.account, c.config.restraints
 	if enclosing != nil {
 		enclosing.nest()
 		c.restraints = c.restraints.within(enclosing.restraints)
@@ -53,7 +54,7 @@ func (c *call) begin(ctx context.Context, r *Retrier, opts []Option) (err error)
 	if c.sdk != nil {
 		c.sdk.MaxAttempts = c.maxAttempts(throttleAttempts)
 		if !c.config.callKey {
-			c.key, c.buckets = c.sdk.Key, c.sdk.Buckets
+			c.key, c.account, c.buckets = c.sdk.Key, accountOf(c.sdk.Key), c.sdk.Buckets
 		}
 	}
 	if c.config.timeout > 0 {

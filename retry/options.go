@@ -158,13 +158,13 @@ func WithBudget(b *budget.Budget) Option {
 	}
 }
 
-// WithKey names the limiter's bucket for the call; the key's Service also names
-// its account in the budget. Any key is valid, and the default is the zero one.
+// WithKey names the limiter's bucket for the call; its Service and Scope also name
+// an account in the budget. Any key is valid, and the default is the zero one.
 // An installed SDK client names its own keys, unless the call's context has this
 // option. Hard caps and documented limits then go by this key, not the client's.
 func WithKey(key ratelimit.Key) Option {
 	return func(c *config) error {
-		c.key, c.callKey = key, c.perCall
+		c.key, c.account, c.callKey = key, accountOf(key), c.perCall
 		return nil
 	}
 }

@@ -87,7 +87,8 @@ var (
 type State struct {
 	// Buckets holds each bucket's rate and queue, sorted by key.
 	Buckets []ratelimit.State
-	// Budget holds the retries that are left.
+	// Budget holds the retries that are left. A service that has a scope is named
+	// with it, as in "EC2/eu-west-1".
 	Budget budget.State
 }
 

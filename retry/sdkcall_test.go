@@ -5,6 +5,8 @@ import (
 	"testing"
 	"time"
 
+	"github.com/google/go-cmp/cmp"
+
 	"github.com/cloudretry/cloudretry/classify"
 	"github.com/cloudretry/cloudretry/ratelimit"
 	"github.com/cloudretry/cloudretry/retry"
@@ -59,6 +61,13 @@ func TestWhatAnAdapterTellsTheLoop(t *testing.T) {
 			if must(t, send(ctx, r, replies(nil), sdkcall.Reply{})); got != want {
 				t.Errorf("key = %v, want %v", got, want)
 			}
+		}
+	})
+	virtually(t, "its key names the account that a success pays into", func(t *testing.T) {
+		r := newRetrier(t)
+		must(t, r.Do(&sdkcall.Call{Context: t.Context(), Key: ratelimit.Key{Service: "EC2", Scope: "eu-west-1", Operation: "RunInstances"}}, succeed))
+		if diff := cmp.Diff(map[string]float64{"EC2/eu-west-1": 0.1}, r.Snapshot().Budget.Earned); diff != "" {
+			t.Error(diff)
 		}
 	})
 	virtually(t, "no option reaches a credential call", func(t *testing.T) {
