@@ -101,7 +101,7 @@ func TestAwait(t *testing.T) {
 		{name: "begin fails, scheduled", begin: answers{notFound, viaStatus}, opts: schedule(classify.NotFound), begins: 2},
 
 		{name: "Location, failed polls", begin: answers{viaLocation}, poll: times(10, serverFault, times(30, throttle, created)...), begins: 1},
-		{name: "Location, fails", begin: answers{viaLocation}, poll: times(4, locked, created), begins: 2},
+		{name: "Location, fails", begin: answers{viaLocation}, poll: answers{locked, created}, begins: 2},
 		{name: "Location, refused poll", begin: answers{viaLocation}, poll: answers{refusal(403, "AuthorizationFailed")}, opts: schedule(classify.Auth), begins: 1, code: "AuthorizationFailed"},
 		{name: "Location, odd gateway", begin: answers{viaLocation}, poll: answers{refusal(520, "InternalServerError")}, begins: 1, code: "InternalServerError"},
 	} {
