@@ -18,9 +18,11 @@ type failure struct {
 	verdict  classify.Verdict
 	reply    sdkcall.Reply
 	marks    uint32        // left by nested loops
+	unserved time.Duration // the wait that was due in one of them
 	took     time.Duration // 0 unless the context has a deadline to plan for
 	paced    bool          // whether the limiter was told
 	expired  bool          // whether WithAttemptTimeout ended it
+	restored bool          // whether err has lost sight of unserved
 	notReady bool          // whether it is this Poll's own check saying "not yet"
 }
 
@@ -140,9 +142,11 @@ func (c *call) judge(err error, f *frame, limit *timeout.Context, started time.T
 	failed := &failure{err: err, verdict: c.config.classify(err), marks: f.marks.Load()}
 	if inner := loopErrorIn(err); inner != nil {
 		failed.marks |= inner.marks // in case it was not given this attempt's context
-	} else if c.config.poll != nil {
-		failed.notReady = is(err, ErrNotReady)
-		if failed.notReady || pending(failed.verdict.Reason) && failed.marks&innerFailed == 0 {
+		failed.unserved = inner.outcome.RetryAfter
+	} else {
+		failed.restore(f.lastInner.Load())
+		failed.notReady = c.config.poll != nil && is(err, ErrNotReady)
+		if failed.notReady || c.config.poll != nil && pending(failed.verdict.Reason) && failed.marks&innerFailed == 0 {
 			failed.marks &^= innerUnsafe // the check has dealt with that, and asks to run again
 		}
 	}
@@ -159,6 +163,16 @@ func (c *call) judge(err error, f *frame, limit *timeout.Context, started time.T
 		failed.marks &^= innerGaveUp // it only ran out of this attempt's time
 	}
 	return failed
+}
+
+// restore puts back the waits that a nested loop's error lost by being flattened.
+// A failure for another reason is taken to be the operation's own.
+func (f *failure) restore(inner *loopError) {
+	if inner == nil || inner.verdict.Reason != f.verdict.Reason {
+		return
+	}
+	f.unserved, f.restored = inner.outcome.RetryAfter, inner.outcome.RetryAfter > f.verdict.RetryAfter
+	f.verdict.RetryAfter = max(f.verdict.RetryAfter, inner.verdict.RetryAfter)
 }
 
 // timedOut reports whether f is a timeout other than the caller's own, which

@@ -61,7 +61,8 @@ type frame struct {
 	yielding   *timeout.Context // the Retrier's attempt timeout, or nil
 	ticket     ratelimit.Ticket
 	marks      atomic.Uint32
-	sdk        bool // whether the attempt is an SDK's own request
+	lastInner  atomic.Pointer[loopError] // of the latest nested loop to fail
+	sdk        bool                      // whether the attempt is an SDK's own request
 }
 
 // The marks on a frame.

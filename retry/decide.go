@@ -57,8 +57,7 @@ func (c *call) decide(f *failure) (time.Duration, Stop) {
 	case !ok || find[*backoff.PermanentError](f.err) != nil:
 		return hint, StopFinal
 	case p.multiplies(f.marks):
-		inner, _ := OutcomeOf(f.err)
-		return max(hint, inner.RetryAfter), StopNested
+		return max(hint, f.unserved), StopNested
 	case f.marks&innerUnsafe != 0 || c.restraints.unsafe && !f.harmless():
 		return hint, StopUnsafe
 	case f.reply.Last && (f.reply.Foreign || !c.restraints.noWait): // NoWait resends nothing, and says when to come back

@@ -90,6 +90,7 @@ func (c *call) giveUp(stop Stop, unserved time.Duration, obstacle *failure) erro
 	}
 	if h := c.history; h != nil {
 		e.err, e.verdict, e.expired = h.last.err, h.last.verdict, h.last.expired
+		e.restored = stop == StopNested && h.last.restored
 		if h.quota != nil && e.verdict.Class() == classify.Throttled {
 			e.quota = h.quota
 		}
@@ -102,6 +103,7 @@ func (c *call) giveUp(stop Stop, unserved time.Duration, obstacle *failure) erro
 	e.marks = c.marks(stop, obstacle)
 	if c.enclosing != nil {
 		c.enclosing.marks.Or(e.marks)
+		c.enclosing.lastInner.Store(e)
 	}
 	err := e.orBare()
 	c.emit(Event{Kind: GaveUp, Verdict: e.verdict, Err: err, Delay: unserved, Stop: e.outcome.Stop})

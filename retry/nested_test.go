@@ -264,3 +264,31 @@ func TestANestedLoopLeavesTheWaitToACallerThatWaits(t *testing.T) {
 		create.wantAttempts(t, 1)
 	})
 }
+
+func TestFlatteningLosesNoWait(t *testing.T) {
+	// As azcore's error does, this one prints its reason and not its hint.
+	asText := func(r *retry.Retrier, s *script, opts ...retry.Option) func(context.Context) error {
+		return func(ctx context.Context) error {
+			if r.Do(ctx, s.op, opts...) != nil {
+				return errThrottle
+			}
+			return nil
+		}
+	}
+	virtually(t, "the caller learns when to come back", func(t *testing.T) {
+		r := newRetrier(t)
+		err := r.Do(t.Context(), asText(r, replies(hinted(classify.Rate, time.Minute))), retry.NoWait())
+		wantWithin(t, "RetryAfter", wantStop(t, err, retry.StopNested, 1).RetryAfter, time.Minute, 66*time.Second)
+		wantWithin(t, "hint", classify.Of(err).RetryAfter, time.Minute, time.Minute)
+		wantIs(t, err, errThrottle)
+	})
+	virtually(t, "an outer schedule waits for the hint", func(t *testing.T) {
+		r, s := newRetrier(t), replies(hinted(classify.Rate, time.Minute), nil)
+		must(t, r.Do(t.Context(), asText(r, s, retry.WithAttempts(1)), retry.WithSchedule(classify.Rate, retry.Schedule{Attempts: 2})))
+		wantWithin(t, "delay", s.delays()[0], time.Minute, 66*time.Second)
+	})
+	virtually(t, "another failure does not inherit it", func(t *testing.T) {
+		r := newRetrier(t)
+		wantUnchanged(t, r.Do(t.Context(), asText(r, replies(hinted(classify.Busy, time.Minute))), retry.NoWait()), errThrottle)
+	})
+}

@@ -80,13 +80,14 @@ type loopError struct {
 	obstacle error  // the context's error or the limiter's refusal, or nil
 	cause    error  // the context's cause, if it has one of its own
 	expired  bool   // whether the last attempt was ended by WithAttemptTimeout
+	restored bool   // whether it tells of a nested loop's wait, which err has lost
 	quota    error  // an earlier quota error, or nil
 	marks    uint32 // for a loop around this one
 }
 
 // orBare returns e, or the error inside it if the loop has nothing to add.
 func (e *loopError) orBare() error {
-	if e.outcome.Attempts > 1 || e.cause != nil || e.expired {
+	if e.outcome.Attempts > 1 || e.cause != nil || e.expired || e.restored {
 		return e
 	}
 	switch e.outcome.Stop {
