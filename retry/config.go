@@ -98,7 +98,10 @@ func (c *config) classify(err error) classify.Verdict {
 	}
 	for _, classifier := range c.classifiers {
 		if v := classifier(err); v.Class() != classify.None {
-			v.RetryAfter = max(v.RetryAfter, 0)
+			// One that names only a reason does not mean to ignore the provider's wait.
+			known := classify.Of(err)
+			v.Code, v.Status = cmp.Or(v.Code, known.Code), cmp.Or(v.Status, known.Status)
+			v.RetryAfter = max(cmp.Or(v.RetryAfter, known.RetryAfter), 0)
 			return v
 		}
 	}

@@ -194,6 +194,31 @@ func TestWithClassifier(t *testing.T) {
 	})
 }
 
+func TestAClassifierKeepsWhatItDoesNotSet(t *testing.T) {
+	provider := classify.Verdict{Reason: classify.Invalid, Code: "Later", Status: 400, RetryAfter: time.Minute}
+	for name, c := range map[string]struct{ mine, want classify.Verdict }{
+		"a reason alone": {
+			classify.Verdict{Reason: classify.Busy},
+			classify.Verdict{Reason: classify.Busy, Code: "Later", Status: 400, RetryAfter: time.Minute},
+		},
+		"all its own": {
+			classify.Verdict{Reason: classify.Busy, Code: "Mine", Status: 409, RetryAfter: time.Second},
+			classify.Verdict{Reason: classify.Busy, Code: "Mine", Status: 409, RetryAfter: time.Second},
+		},
+		"no hint": {
+			classify.Verdict{Reason: classify.Busy, RetryAfter: -1},
+			classify.Verdict{Reason: classify.Busy, Code: "Later", Status: 400},
+		},
+	} {
+		virtually(t, name, func(t *testing.T) {
+			r := newRetrier(t, retry.WithClassifier(func(error) classify.Verdict { return c.mine }))
+			if got := classify.Of(r.Do(t.Context(), replies(&apiError{provider}).op)); got != c.want {
+				t.Errorf("verdict = %#v, want %#v", got, c.want)
+			}
+		})
+	}
+}
+
 func TestHooksAddUp(t *testing.T) {
 	var got string
 	note := func(s string) retry.Option { return retry.WithHook(func(context.Context, retry.Event) { got += s }) }
