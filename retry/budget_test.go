@@ -16,6 +16,7 @@ import (
 
 func TestOnlyWastedRetriesCost(t *testing.T) {
 	notFound := &apiError{classify.Verdict{Reason: classify.NotFound, Status: 404}}
+	busy := func(status int) error { return &apiError{classify.Verdict{Reason: classify.Busy, Status: status}} }
 	for name, c := range map[string]struct {
 		replies []error
 		opts    []retry.Option
@@ -27,6 +28,9 @@ func TestOnlyWastedRetriesCost(t *testing.T) {
 		"the last is told to wait": {replies: []error{errServer, errDependency}},
 		"the limiter refuses it":   {replies: []error{errServer}, opts: []retry.Option{cappedAt(t, 0.001), retry.WithTimeout(time.Minute)}},
 		"scheduled":                {replies: []error{errServer}, opts: []retry.Option{retry.WithSchedule(classify.Server, retry.Schedule{Attempts: 9})}},
+		"locked":                   {replies: []error{busy(409)}},
+		"busy with a fault":        {replies: []error{busy(503)}, cost: 3},
+		"busy with no reply":       {replies: []error{busy(0)}, cost: 3},
 		"throttled":                {replies: []error{errThrottle, errThrottle, errThrottle, nil}},
 		"throttled and unpaced":    {replies: []error{errThrottle, errThrottle, errThrottle, nil}, opts: []retry.Option{retry.WithLimiter(nil)}, cost: 2},
 	} {
@@ -36,6 +40,32 @@ func TestOnlyWastedRetriesCost(t *testing.T) {
 				wantIs(t, err, c.replies[len(c.replies)-1])
 			}
 			wantBalance(t, r, 10-c.cost)
+		})
+	}
+}
+
+func TestACrowdOutlastsALockOrAPropagationDelay(t *testing.T) {
+	for _, reason := range []classify.Reason{classify.Busy, classify.Propagation, classify.Concurrency} {
+		virtually(t, reason.String(), func(t *testing.T) {
+			r, start := newRetrier(t), time.Now()
+			var failed atomic.Int32
+			var calls sync.WaitGroup
+			for range 300 {
+				calls.Go(func() {
+					err := r.Do(t.Context(), func(context.Context) error {
+						if time.Since(start) < 2*time.Second {
+							return &apiError{classify.Verdict{Reason: reason, Status: 400}}
+						}
+						return nil
+					})
+					if err != nil {
+						failed.Add(1)
+					}
+				})
+			}
+			if calls.Wait(); failed.Load() > 0 {
+				t.Errorf("%d of 300 calls failed", failed.Load())
+			}
 		})
 	}
 }

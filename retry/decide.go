@@ -86,8 +86,7 @@ func (c *call) decide(f *failure) (time.Duration, Stop) {
 		}
 		delay, t.lastTry = room, true
 	}
-	free := p.own || f.verdict.Reason == classify.Rate && f.paced
-	if !free {
+	if !p.free(f) {
 		if c.receipt, ok = c.config.budget.Withdraw(c.account); !ok {
 			return delay, StopBudget
 		}
@@ -128,6 +127,20 @@ func (c *call) planFor(f *failure) (plan, bool) {
 // when they followed one too: most likely it was the same.
 func (p plan) multiplies(marks uint32) bool {
 	return marks&innerGaveUp != 0 && !p.perCall && (!p.own || marks&innerScheduled != 0)
+}
+
+// free reports whether retrying f costs the budget nothing. The budget is for
+// outages, and a lock or a lagging replica is a healthy provider's answer: a
+// hundred calls may get it at once, and all succeed a second later.
+func (p plan) free(f *failure) bool {
+	switch status := f.verdict.Status; {
+	case p.own:
+		return true
+	case p.counted == classify.Busy:
+		return status != 0 && status < 500
+	default:
+		return f.verdict.Reason == classify.Rate && f.paced
+	}
 }
 
 // maxAttempts returns what WithAttempts set, or else fallback.

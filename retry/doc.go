@@ -22,9 +22,9 @@
 //	any other                         returns at once
 //
 // A provider's wait hint is the least that the call sleeps. Retries are paid for
-// out of a budget, except those of throttled calls and those that you schedule.
-// [WithSchedule] gives any reason a schedule: ten minutes for a dependency, say,
-// or a few seconds of not_found just after a create.
+// out of a budget, except those that you schedule, and those after a throttle, a
+// lock or a propagation delay. [WithSchedule] gives any reason a schedule: ten
+// minutes for a dependency, say, or a few seconds of not_found after a create.
 //
 // # Options
 //
