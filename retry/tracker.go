@@ -32,7 +32,8 @@ const (
 //
 // Each reason keeps its own pace until the object succeeds, so a throttle in
 // between does not start a wait for quota afresh. A wait hint or an
-// [Outcome.RetryAfter] is a floor, up to a day.
+// [Outcome.RetryAfter] is a floor, up to a day. An error of the last row that only
+// [NoWait] kept from a retry, such as an expired token, is paced as a server fault.
 //
 // The zero Tracker has these delays and the built-in classifiers; [NewTracker]
 // changes either. It is safe for use by many goroutines and starts none.
@@ -102,6 +103,10 @@ func (t *Tracker[K]) Observe(key K, err error) {
 	}
 	verdict := t.config.classify(err)
 	outcome, _ := OutcomeOf(err)
+	_, chosen := t.requeues[verdict.Reason]
+	if outcome.Stop == StopNoWait && !chosen && defaultRequeue(verdict.Reason) == rarely() {
+		verdict.Reason = classify.Server // the loop expected it to pass, as an expired token does
+	}
 
 	t.mu.Lock()
 	defer t.mu.Unlock()

@@ -120,6 +120,16 @@ func TestTrackerHonoursHints(t *testing.T) {
 	wantWithin(t, "delay", requeue(tracker, 4, err), time.Hour, 66*time.Minute)
 }
 
+func TestTrackerDoesNotParkWhatTheLoopWouldHaveRetried(t *testing.T) {
+	r := newRetrier(t, retry.NoWait(), retry.WithSchedule(classify.NotFound, retry.Schedule{Attempts: 3, Max: time.Millisecond}))
+	reconcile := func(reason classify.Reason) error { return r.Do(t.Context(), replies(failure(reason)).op) }
+	wantAbout(t, requeue(newTracker(t), 1, reconcile(classify.NotFound)), time.Second)
+	wantAbout(t, requeue(newTracker(t), 1, reconcile(classify.Auth)), 20*time.Minute)
+
+	chosen := newTracker(t, retry.WithRequeue(classify.NotFound, retry.Schedule{Initial: time.Minute, Max: time.Hour}))
+	wantAbout(t, requeue(chosen, 1, reconcile(classify.NotFound)), time.Minute)
+}
+
 func TestTrackerAsksTheRetriersClassifiers(t *testing.T) {
 	r := newRetrier(t, retry.WithClassifier(func(error) classify.Verdict { return classify.Verdict{Reason: classify.Dependency} }))
 	tracker, err := retry.NewTracker[int](r)
