@@ -27,7 +27,7 @@ var mayImport = map[string][]string{
 		"github.com/cenkalti/backoff/v4",
 	},
 	"retry/awsretry": {"retry", "classify", "ratelimit", "retry/internal/...", awsCore, smithy},
-	"retry/azretry":  {"retry", "classify", "ratelimit", "retry/internal/...", "internal/azreply", azcore},
+	"retry/azretry":  {"retry", "classify", "ratelimit", "retry/internal/...", "internal/azreply", azcore, "github.com/cenkalti/backoff/v4"},
 
 	"retry/internal/inflight": {"ratelimit"},
 	"retry/internal/sdkcall":  {"ratelimit"},

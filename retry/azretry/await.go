@@ -10,6 +10,7 @@ import (
 
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore"
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
+	"github.com/cenkalti/backoff/v4"
 
 	"github.com/cloudretry/cloudretry/classify"
 	"github.com/cloudretry/cloudretry/internal/azreply"
@@ -72,9 +73,6 @@ type operation[T any] struct {
 var (
 	errNoBegin  = errors.New("azretry: nil begin function")
 	errNoPoller = errors.New("azretry: begin returned neither a poller nor an error")
-	// errLost stands in for operation.lost in the loop, whose schedules would
-	// only wait for the poller to repeat itself.
-	errLost = errors.New("azretry: lost track of the operation")
 )
 
 // validate finds mistakes before anything is submitted.
@@ -111,14 +109,20 @@ func (o *operation[T]) attempt(ctx context.Context) error {
 	}
 	// Even a failed operation is a success to this loop, whose giving up would
 	// keep the one around it from beginning again.
-	_, err := retry.Poll(ctx, o.retrier, s, o.check, untimed())
+	// It takes no turn at the limiter: the client's requests take their own.
+	_, err := retry.Poll(ctx, o.retrier, s, o.check, untimed(), retry.WithLimiter(nil))
+	if err != nil && o.setback != nil {
+		err = fmt.Errorf("%w; last poll: %w", err, o.setback)
+	}
+	if errors.Is(err, retry.ErrNotReady) && ctx.Err() == nil {
+		o.lost = err
+	}
 	switch {
-	case err != nil && o.setback != nil:
-		return fmt.Errorf("%w; last poll: %w", err, o.setback)
+	case o.lost != nil:
+		// A schedule could only outstay s, or wait for the poller to repeat itself.
+		return backoff.Permanent(o.lost)
 	case err != nil:
 		return err
-	case o.lost != nil:
-		return errLost
 	case o.failed != nil:
 		o.poller = nil
 	}

@@ -15,6 +15,7 @@ import (
 	"github.com/Azure/azure-sdk-for-go/sdk/azcore/runtime"
 
 	"github.com/cloudretry/cloudretry/classify"
+	"github.com/cloudretry/cloudretry/ratelimit"
 	"github.com/cloudretry/cloudretry/retry"
 	"github.com/cloudretry/cloudretry/retry/azretry"
 )
@@ -166,6 +167,34 @@ func TestAwaitRunsOutOfTime(t *testing.T) {
 			})
 		})
 	}
+}
+
+func TestAwaitsScheduleOutranksOneForDependencies(t *testing.T) {
+	for polls, s := range map[int]retry.Schedule{1: {Attempts: 1}, 3: {Attempts: 3}} {
+		synctest.Test(t, func(t *testing.T) {
+			r, p := newRetrier(t), provider{begin: play(viaStatus), poll: play(running)}
+			_, err := azretry.Await(t.Context(), r, s, newClient(t, r, p).beginCreate, retry.WithSchedule(classify.Dependency, forAnHour))
+			if !errors.Is(err, retry.ErrNotReady) {
+				t.Errorf("got %v, want ErrNotReady", err)
+			}
+			p.poll.wantRequests(t, polls)
+		})
+	}
+}
+
+func TestAwaitsPollsTakeOnlyTheirOwnTurns(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		limiter, err := ratelimit.New(ratelimit.WithKeyCap(ratelimit.Limit{Rate: 0.001, Burst: 1}))
+		must(t, err)
+		// Each request has a key to itself, so only a second turn on Await's key would wait.
+		r, start := newRetrier(t, retry.WithLimiter(limiter)), time.Now()
+		p := provider{begin: play(viaLocation), poll: play(created)}
+		_, err = azretry.Await(t.Context(), r, forAnHour, newClient(t, r, p).beginCreate)
+		must(t, err)
+		if took := time.Since(start); took > time.Minute {
+			t.Errorf("took %v", took)
+		}
+	})
 }
 
 func TestAwaitCancelled(t *testing.T) {
