@@ -7,6 +7,7 @@ import (
 	"github.com/cloudretry/cloudretry/classify"
 	"github.com/cloudretry/cloudretry/ratelimit"
 	"github.com/cloudretry/cloudretry/retry/internal/inflight"
+	"github.com/cloudretry/cloudretry/retry/internal/timeout"
 )
 
 // crowdedRetryAfter is when to come back to a full cap on calls in flight, which
@@ -85,7 +86,7 @@ func (c *call) interrupted(cut *failure) error {
 // obstacle is what stopped the call, if that was not its last failure.
 func (c *call) giveUp(stop Stop, unserved time.Duration, obstacle *failure) error {
 	e := &loopError{outcome: Outcome{Stop: stop, Attempts: c.attempts, RetryAfter: unserved}}
-	if stop == StopDeadline && c.timeout != nil && c.timeout.Binds() {
+	if stop == StopDeadline && timeout.Binds(c.ctx) {
 		e.outcome.Stop = StopTimeout
 	}
 	if h := c.history; h != nil {

@@ -292,3 +292,25 @@ func TestFlatteningLosesNoWait(t *testing.T) {
 		wantUnchanged(t, r.Do(t.Context(), asText(r, replies(hinted(classify.Busy, time.Minute))), retry.NoWait()), errThrottle)
 	})
 }
+
+func TestANestedLoopNamesWhoseTimeRanOut(t *testing.T) {
+	minute := []retry.Option{retry.WithTimeout(time.Minute)}
+	for name, c := range map[string]struct {
+		retrier, outer []retry.Option
+		deadline       time.Duration
+		want           retry.Stop
+	}{
+		"the Retrier's":    {retrier: minute, deadline: time.Hour, want: retry.StopTimeout},
+		"the outer call's": {outer: minute, deadline: time.Hour, want: retry.StopTimeout},
+		"the context's":    {retrier: minute, deadline: 30 * time.Second, want: retry.StopDeadline},
+	} {
+		virtually(t, name, func(t *testing.T) {
+			r := newRetrier(t, c.retrier...)
+			err := r.Do(withDeadline(t, c.deadline), func(ctx context.Context) error {
+				time.Sleep(time.Second)
+				return r.Do(ctx, replies(hinted(classify.Busy, 2*time.Minute)).op)
+			}, c.outer...)
+			wantStop(t, err, c.want, 1)
+		})
+	}
+}

@@ -19,7 +19,7 @@ type Stop uint8
 const (
 	StopFinal      Stop = iota + 1 // no schedule retries the last error, or it is a backoff.Permanent
 	StopAttempts                   // the attempts are used up, or the Backoff ended
-	StopTimeout                    // WithTimeout or a Schedule's For ran out
+	StopTimeout                    // WithTimeout, an enclosing call's timeout or a Schedule's For ran out
 	StopDeadline                   // the context's deadline has passed, or is too near
 	StopCanceled                   // the context was cancelled
 	StopBudget                     // the retry budget is empty
@@ -93,7 +93,7 @@ func (e *loopError) orBare() error {
 	switch e.outcome.Stop {
 	case StopFinal, StopAttempts, StopUnsafe, StopNested:
 		return e.err
-	case StopCanceled, StopDeadline:
+	case StopCanceled, StopDeadline, StopTimeout:
 		if e.err == nil && e.verdict.Reason == classify.Canceled {
 			return e.obstacle
 		}

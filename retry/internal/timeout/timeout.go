@@ -136,8 +136,13 @@ func (c *Context) Value(k any) any {
 	return c.Context.Value(k)
 }
 
-// Binds reports whether the deadline is this Context's own, not its parent's.
-func (c *Context) Binds() bool {
-	deadline, _ := c.Deadline()
-	return !c.movable && deadline.Equal(c.deadline)
+// Binds reports whether ctx has its deadline from a Context.
+func Binds(ctx context.Context) bool {
+	deadline, _ := ctx.Deadline()
+	for c, _ := ctx.Value(key{}).(*Context); c != nil; c = c.outer {
+		if !c.movable && deadline.Equal(c.deadline) {
+			return true
+		}
+	}
+	return false
 }

@@ -26,8 +26,8 @@ func TestExpiresOnTime(t *testing.T) {
 		wantErr(c, t, nil)
 		time.Sleep(time.Nanosecond)
 		wantErr(c, t, context.DeadlineExceeded)
-		if deadline, ok := c.Deadline(); !ok || !deadline.Equal(time.Now()) || !c.Expired() || !c.Binds() {
-			t.Errorf("Deadline = %v, %v; Expired = %v; Binds = %v", deadline, ok, c.Expired(), c.Binds())
+		if deadline, ok := c.Deadline(); !ok || !deadline.Equal(time.Now()) || !c.Expired() || !timeout.Binds(c) {
+			t.Errorf("Deadline = %v, %v; Expired = %v; Binds = %v", deadline, ok, c.Expired(), timeout.Binds(c))
 		}
 	})
 }
@@ -40,8 +40,8 @@ func TestTheParentsEndIsNotItsOwn(t *testing.T) {
 		cancel()
 		time.Sleep(time.Hour)
 		wantErr(c, t, context.Canceled)
-		if c.Expired() || c.Binds() {
-			t.Errorf("Expired = %v, Binds = %v; want neither", c.Expired(), c.Binds())
+		if c.Expired() || timeout.Binds(c) {
+			t.Errorf("Expired = %v, Binds = %v; want neither", c.Expired(), timeout.Binds(c))
 		}
 	})
 }
