@@ -1,7 +1,6 @@
 package retry
 
 import (
-	"strconv"
 	"time"
 
 	"github.com/cloudretry/cloudretry/classify"
@@ -26,16 +25,6 @@ const (
 	// StoreBack says likewise that the store works again. No other field is set.
 	StoreBack
 )
-
-var kindNames = [...]string{"none", "succeeded", "retrying", "gave_up", "store_lost", "store_back"}
-
-// String returns the name in snake case, such as "gave_up".
-func (k EventKind) String() string {
-	if int(k) < len(kindNames) {
-		return kindNames[k]
-	}
-	return "EventKind(" + strconv.Itoa(int(k)) + ")"
-}
 
 // An Event is what a hook is told. A call gives one [Retrying] for each retry,
 // and then one [Succeeded] or [GaveUp]. A nested call gives its own.

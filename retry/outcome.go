@@ -3,7 +3,6 @@ package retry
 import (
 	"fmt"
 	"slices"
-	"strconv"
 	"strings"
 	"time"
 
@@ -29,18 +28,6 @@ const (
 	StopUnsafe                     // the call is unsafe to repeat, or its SDK cannot or will not resend it
 	StopNested                     // a loop inside the attempt had given up already
 )
-
-var stopNames = [...]string{
-	"none", "final", "attempts", "timeout", "deadline", "canceled", "budget", "retry_after", "refused", "no_wait", "unsafe", "nested",
-}
-
-// String returns the name in snake case, without "Stop": "budget", "no_wait".
-func (s Stop) String() string {
-	if int(s) < len(stopNames) {
-		return stopNames[s]
-	}
-	return "Stop(" + strconv.Itoa(int(s)) + ")"
-}
 
 // An Outcome is how a call ended in failure.
 type Outcome struct {

@@ -251,11 +251,3 @@ func TestTypedNilErrorsAreFailures(t *testing.T) {
 		})
 	}
 }
-
-func TestNames(t *testing.T) {
-	got := fmt.Sprint(retry.Stop(0), retry.StopFinal, retry.StopNoWait, retry.StopNested, retry.Stop(99),
-		retry.Succeeded, retry.Retrying, retry.GaveUp, retry.EventKind(99))
-	if want := "none final no_wait nested Stop(99) succeeded retrying gave_up EventKind(99)"; got != want {
-		t.Errorf("names = %q, want %q", got, want)
-	}
-}
