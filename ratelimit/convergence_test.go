@@ -132,6 +132,14 @@ func TestTheLimiterFindsTheRate(t *testing.T) {
 			provider: func() provider { return penalising(tokenBucket(30, 120), 4*time.Second) },
 			calls:    18000, workers: 50, throttles: 2, limit: 240,
 		},
+		"with a long pause for every throttle": {
+			provider: func() provider { return penalising(tokenBucket(20, 10), 30*time.Second) },
+			calls:    10000, workers: 100, throttles: 2, limit: 2500,
+		},
+		"in windows that always ask for a whole one": {
+			provider: func() provider { return penalising(fixedWindow(100, time.Minute), time.Minute) },
+			calls:    600, workers: 100, throttles: 7, limit: 460,
+		},
 		"in windows of two minutes": {
 			provider: func() provider { return fixedWindow(300, 2*time.Minute) },
 			calls:    1200, workers: 30, throttles: 4, limit: 500,

@@ -79,6 +79,9 @@ const (
 	// longPause is a hinted pause that marks a fixed window of minutes, rather than
 	// a bucket that refills.
 	longPause = 20 * time.Second
+	// outgrown is how far a measure must exceed a window's rate to show that there
+	// is no window. A span that ends early in one can hold two windows' worth.
+	outgrown = 2.0
 )
 
 // A learner finds the rate at which a provider's bucket refills. It is a pure
@@ -95,6 +98,7 @@ type learner struct {
 	progress float64       // through the cycle: a throttle is due at 1
 	period   time.Duration // the provider's fixed window, if it has shown one
 	rested   time.Duration // the pause before the running measure
+	penalty  time.Duration // a pause that has proved to be no window
 
 	searching bool
 	relapsed  bool // a throttle came too soon after a pause to give a measure
@@ -199,12 +203,14 @@ func (l *learner) throttle(now time.Time, roundTrip time.Duration) bool {
 		// What got through is what the provider saved up during the pause.
 		elapsed += l.rested.Seconds()
 	}
-	l.rested, l.relapsed = 0, false
 	measured := (float64(l.span.accepted) + partToken) / (max(0, elapsed) + partToken/l.rate)
 	if l.underused {
 		measured = max(measured, l.estimate)
 	}
-	l.period = 0
+	if l.period > 0 && measured > outgrown*l.estimate {
+		l.penalty = l.rested
+	}
+	l.period, l.rested, l.relapsed = 0, 0, false
 	l.hasty = l.span.accepted > lateAccepted && (l.searching || l.progress > late)
 	if measured = min(measured, l.rate); l.span.accepted == 0 {
 		l.search(measured) // nothing gets through, so be quick when something does
@@ -226,7 +232,8 @@ func (l *learner) paused(now, until time.Time) {
 		l.before.accepted += l.span.accepted
 	}
 	l.span, l.strikes, l.rested = span{from: until}, 0, until.Sub(now)
-	if wait := until.Sub(now); wait > longPause && l.before.accepted > 0 {
+	// Hints are in whole seconds, and a window's vary with the time that it has left.
+	if wait := l.rested; wait > longPause && l.before.accepted > 0 && (wait-l.penalty).Abs() >= time.Second {
 		// A search would spend the next window at once, and end in another wave of
 		// throttles. Spread over it what the last one took.
 		window := until.Sub(l.before.from)

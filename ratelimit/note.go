@@ -37,6 +37,7 @@ type learnerNote struct {
 	Progress  float64  `json:"progress,omitzero"`
 	Period    offset   `json:"period,omitzero"`
 	Rested    offset   `json:"rested,omitzero"`
+	Penalty   offset   `json:"penalty,omitzero"`
 	Relapsed  bool     `json:"relapsed,omitzero"`
 	Hasty     bool     `json:"hasty,omitzero"`
 	Searching bool     `json:"searching,omitzero"`
@@ -82,7 +83,7 @@ func writeNote(b *bucket, counted fleet.Counts, now time.Time) string {
 		n.Learner = &learnerNote{
 			Rate: min(l.rate, maxNoteRate), Estimate: min(l.estimate, maxNoteRate), Progress: l.progress,
 			Period: offset(l.period.Seconds()), Searching: l.searching, Hasty: l.hasty, Underused: l.underused,
-			Rested: offset(l.rested.Seconds()), Relapsed: l.relapsed,
+			Rested: offset(l.rested.Seconds()), Penalty: offset(l.penalty.Seconds()), Relapsed: l.relapsed,
 			Strikes: min(l.strikes, maxNoteStrikes),
 			Span:    spanNote{at(l.span.from), l.span.accepted}, Before: spanNote{at(l.before.from), l.before.accepted},
 		}
@@ -101,7 +102,7 @@ func readNote(text string) (note, error) {
 	}
 	ahead, valid := []offset{n.Closed, n.Paused, n.Hinted}, slices.Min(n.Counts[:]) >= 0
 	if l := n.Learner; l != nil {
-		ahead = append(ahead, l.Period/2, l.Rested, l.Span.From, l.Before.From)
+		ahead = append(ahead, l.Period/2, l.Rested, l.Penalty, l.Span.From, l.Before.From)
 		valid = valid && min(l.Rate, l.Estimate) > 0 && max(l.Rate, l.Estimate) <= maxNoteRate &&
 			l.Progress >= 0 && l.Strikes <= maxNoteStrikes && min(l.Strikes, l.Span.Accepted, l.Before.Accepted) >= 0
 	}
@@ -119,7 +120,7 @@ func (n *learnerNote) restore(guess Limit, written time.Time) *learner {
 	l := &learner{
 		guess: guess, progress: n.Progress, period: seconds(max(0, float64(n.Period))),
 		searching: n.Searching, hasty: n.Hasty, underused: n.Underused, strikes: n.Strikes,
-		rested: seconds(max(0, float64(n.Rested))), relapsed: n.Relapsed,
+		rested: seconds(max(0, float64(n.Rested))), penalty: seconds(max(0, float64(n.Penalty))), relapsed: n.Relapsed,
 		span:   span{n.Span.From.after(written), n.Span.Accepted},
 		before: span{n.Before.From.after(written), n.Before.Accepted},
 	}

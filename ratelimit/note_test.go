@@ -16,7 +16,7 @@ func TestANoteHoldsAllOfTheLearnerAndTheNoise(t *testing.T) {
 	b := &bucket{
 		learner: &learner{
 			guess: Limit{Rate: 5, Burst: 9}, rate: 4, estimate: 4.5, progress: 0.5, period: time.Minute,
-			rested: time.Second, relapsed: true,
+			rested: time.Second, penalty: time.Minute, relapsed: true,
 			searching: true, underused: true, hasty: true, cutAt: now, strikes: 2,
 			span: span{now.Add(time.Second), 3}, before: span{now.Add(-time.Minute), 70},
 		},
