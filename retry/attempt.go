@@ -32,7 +32,7 @@ func (c *call) attempt(op func(context.Context) error) (*failure, error) {
 	if err := c.ctx.Err(); err != nil {
 		return nil, err
 	}
-	f := &frame{Context: c.ctx, config: c.config, enclosing: c.enclosing, sdk: c.sdk != nil}
+	f := &frame{Context: c.ctx, sdk: c.sdk != nil}
 	if c.sdk == nil {
 		f.restraints = c.restraints
 	} else {

@@ -5,7 +5,6 @@ import (
 	"slices"
 	"sync/atomic"
 
-	"github.com/cloudretry/cloudretry/classify"
 	"github.com/cloudretry/cloudretry/ratelimit"
 	"github.com/cloudretry/cloudretry/retry/internal/inflight"
 	"github.com/cloudretry/cloudretry/retry/internal/timeout"
@@ -54,8 +53,6 @@ func (c *optionsContext) Value(key any) any {
 // marks on it, since their errors may be flattened on the way out.
 type frame struct {
 	context.Context
-	config     *config
-	enclosing  *frame // nil unless the call is nested too
 	restraints restraints
 	place      *inflight.Place  // this attempt's, or else the nearest enclosing one's
 	yielding   *timeout.Context // the Retrier's attempt timeout, or nil
@@ -97,16 +94,4 @@ func (f *frame) nest() {
 	if !f.sdk {
 		f.done(ratelimit.Result{})
 	}
-}
-
-// awaits reports whether a call around the nested one waits out that reason, by
-// polling or on a schedule of its own. It is false for a nil frame.
-func (f *frame) awaits(reason classify.Reason) bool {
-	// No option reaches a credential call, and no loop repeats an unsafe one.
-	for ; pending(reason) && f != nil && !f.sdk && f.marks.Load()&innerUnsafe == 0; f = f.enclosing {
-		if f.config.poll != nil || f.config.schedules[reason].perCall {
-			return true
-		}
-	}
-	return false
 }

@@ -107,9 +107,6 @@ func (c *call) planFor(f *failure) (plan, bool) {
 	if polling {
 		return plan{Schedule: *c.config.poll, own: true, perCall: true}, true
 	}
-	if !c.restraints.unsafe && c.enclosing.awaits(reason) {
-		return plan{}, false // the caller has said how often to ask
-	}
 	s, counted, ok := defaultSchedule(reason)
 	p := plan{Schedule: s, counted: counted, total: c.maxAttempts(0)}
 	switch {

@@ -42,8 +42,7 @@
 // as an installed SDK client's does, that Do stops too, unless you scheduled the
 // reason for it; a Retrier's schedule is not followed twice. This holds even if
 // the error is flattened to text on the way, as long as the operation passes its
-// context on. A nested loop in turn leaves busy and propagation to a [Poll] around
-// it, or to a call that has its own schedule for them.
+// context on.
 //
 // # Controllers
 //

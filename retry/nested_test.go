@@ -222,49 +222,6 @@ func TestOptionsOnAContext(t *testing.T) {
 	})
 }
 
-func TestANestedLoopLeavesTheWaitToACallerThatWaits(t *testing.T) {
-	thrice := retry.Schedule{Attempts: 3}
-	poll := func(ctx context.Context, r *retry.Retrier, op func(context.Context) error) error {
-		_, err := retry.Poll(ctx, r, thrice, func(ctx context.Context) (int, bool, error) { return 0, true, op(ctx) })
-		return err
-	}
-	for _, reason := range []classify.Reason{classify.Busy, classify.Propagation} {
-		for name, call := range map[string]func(context.Context, *retry.Retrier, func(context.Context) error) error{
-			"polled": poll,
-			"polled, three deep": func(ctx context.Context, r *retry.Retrier, op func(context.Context) error) error {
-				return poll(ctx, r, through(r, op))
-			},
-			"scheduled": func(ctx context.Context, r *retry.Retrier, op func(context.Context) error) error {
-				return r.Do(ctx, op, retry.WithSchedule(reason, thrice))
-			},
-		} {
-			virtually(t, reason.String()+", "+name, func(t *testing.T) {
-				r, s := newRetrier(t, fixedBudget(t, 10)), replies(tagged(reason))
-				wantStop(t, call(t.Context(), r, through(r, s.op)), retry.StopAttempts, 3)
-				s.wantAttempts(t, 3)
-				wantBalance(t, r, 10)
-			})
-		}
-	}
-	virtually(t, "but not a passing fault", func(t *testing.T) {
-		r := newRetrier(t)
-		must(t, poll(t.Context(), r, through(r, replies(errServer, nil).op)))
-	})
-	virtually(t, "nor once an unsafe call has run", func(t *testing.T) {
-		r, create := newRetrier(t), replies(nil)
-		must(t, poll(t.Context(), r, func(ctx context.Context) error {
-			must(t, r.Do(ctx, create.op, retry.UnsafeToRepeat()))
-			return r.Do(ctx, replies(failure(classify.Busy), nil).op)
-		}))
-		create.wantAttempts(t, 1)
-	})
-	virtually(t, "and an unsafe call is still made once", func(t *testing.T) {
-		r, create := newRetrier(t), replies(tagged(classify.Busy))
-		wantReason(t, poll(t.Context(), r, through(r, create.op, retry.UnsafeToRepeat())), classify.Busy)
-		create.wantAttempts(t, 1)
-	})
-}
-
 func TestFlatteningLosesNoWait(t *testing.T) {
 	// As azcore's error does, this one prints its reason and not its hint.
 	asText := func(r *retry.Retrier, s *script, opts ...retry.Option) func(context.Context) error {

@@ -151,6 +151,17 @@ func TestACheckThatSaysNotYetHasDealtWithItsUnsafeCall(t *testing.T) {
 	})
 }
 
+func TestACallInsideAPollKeepsItsOwnRetries(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		r, s := newRetrier(t), replies(errInvalid, nil)
+		passing := retry.WithClassifier(func(error) classify.Verdict { return classify.Verdict{Reason: classify.Propagation} })
+		_, err := retry.Poll(t.Context(), r, hourly, func(ctx context.Context) (int, bool, error) {
+			return 0, true, r.Do(ctx, s.op, passing)
+		})
+		must(t, err)
+	})
+}
+
 func TestPollOutlastsTheRetriersSchedule(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		r, start := newRetrier(t, retry.WithSchedule(classify.Propagation, retry.Schedule{Attempts: 2})), time.Now()

@@ -88,6 +88,7 @@ func TestAwait(t *testing.T) {
 		{name: "refused poll", poll: answers{notFound}, begins: 1, code: "ResourceNotFound"},
 		{name: "refused poll, scheduled", poll: answers{notFound, notFound, succeeded}, opts: schedule(classify.NotFound), begins: 1},
 		{name: "refused result, scheduled", result: answers{notFound}, opts: schedule(classify.NotFound), begins: 1, code: "ResourceNotFound"},
+		{name: "result locked for a moment", result: answers{locked, created}, begins: 1},
 		{name: "locked result", result: answers{locked}, begins: 1, code: "AnotherOperationInProgress"},
 
 		{name: "fails once", poll: answers{running, failed("InternalServerError"), running, succeeded}, begins: 2},
@@ -102,7 +103,8 @@ func TestAwait(t *testing.T) {
 		{name: "begin fails, scheduled", begin: answers{notFound, viaStatus}, opts: schedule(classify.NotFound), begins: 2},
 
 		{name: "Location, failed polls", begin: answers{viaLocation}, poll: times(10, serverFault, times(30, throttle, created)...), begins: 1},
-		{name: "Location, fails", begin: answers{viaLocation}, poll: answers{locked, created}, begins: 2},
+		{name: "Location, locked for a moment", begin: answers{viaLocation}, poll: answers{locked, created}, begins: 1},
+		{name: "Location, fails", begin: answers{viaLocation}, poll: times(4, locked, created), begins: 2},
 		{name: "Location, refused poll", begin: answers{viaLocation}, poll: answers{refusal(403, "AuthorizationFailed")}, opts: schedule(classify.Auth), begins: 1, code: "AuthorizationFailed"},
 		{name: "Location, odd gateway", begin: answers{viaLocation}, poll: answers{refusal(520, "InternalServerError")}, begins: 1, code: "InternalServerError"},
 	} {
