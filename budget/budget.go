@@ -7,24 +7,9 @@ import (
 	"time"
 )
 
-const (
-	// maxEarned bounds what one service can save up, and so how many retries the
-	// start of an outage draws after a long healthy spell.
-	maxEarned = 100
-	// maxServices bounds the accounts. It has room for every service in each of many
-	// regions, or for thousands of storage accounts.
-	maxServices = 8192
-	// reserveShare of the common balance is closed to services in debt, so that a
-	// healthy service that has earned nothing yet can still retry during another's
-	// outage.
-	reserveShare = 0.2
-	// maxDebt is how much of the common balance a service may have wasted and not
-	// made good before it counts as in debt: more than one call's retries.
-	maxDebt = 4
-	// rounding is by how much a balance may fall short of a retry. Ten times 0.1 is
-	// just under 1 in floating point.
-	rounding = 1e-9
-)
+// rounding is by how much a balance may fall short of a retry. Ten times 0.1 is
+// just under 1 in floating point.
+const rounding = 1e-9
 
 // A Budget says whether a failure may be retried. Make one with [New]. It is
 // safe for use by many goroutines, starts none of its own, and needs no closing.
@@ -37,25 +22,8 @@ type Budget struct {
 	common   float64
 	filledAt time.Time
 	accounts map[string]*account
-	shared   *shared // nil without a store
-}
-
-// An account is one service's part of the budget.
-type account struct {
-	earned float64
-	debt   float64 // taken from the common balance, up to maxDebt
-
-	service   string
-	ledger    ledger // these two are used only with a store
-	refusedAt time.Time
-}
-
-// reserve returns how much of a common balance with the given ceiling is closed to a.
-func (a *account) reserve(ceiling float64) float64 {
-	if a.debt > maxDebt-1 {
-		return reserveShare * (ceiling - 1)
-	}
-	return 0
+	debts    map[string]*float64 // by service, without its scope
+	shared   *shared             // nil without a store
 }
 
 // New returns a Budget.
@@ -85,7 +53,7 @@ func (b *Budget) Deposit(service string) {
 		a.earned += b.ratio
 	}
 	if a.debt > 0 {
-		a.debt -= b.ratio
+		a.owe(-b.ratio)
 	}
 	if b.shared != nil {
 		b.shared.credit(&a.ledger, b.ratio)
@@ -119,7 +87,7 @@ func (b *Budget) Withdraw(service string) (Receipt, bool) {
 		return Receipt{}, false
 	}
 	b.common--
-	a.debt = min(a.debt+1, maxDebt)
+	a.owe(1)
 	return Receipt{budget: b, account: a, common: true}, true
 }
 
@@ -134,23 +102,6 @@ func (b *Budget) fillLocked() {
 	now := time.Now()
 	b.common = min(b.ceiling(), b.common+b.trickle/b.members()*max(0, now.Sub(b.filledAt).Seconds()))
 	b.filledAt = now
-}
-
-// accountLocked returns the account of service. Services beyond the bound share
-// the one with the empty name.
-func (b *Budget) accountLocked(service string) *account {
-	if a := b.accounts[service]; a != nil {
-		return a
-	}
-	if len(b.accounts) >= maxServices && service != "" {
-		return b.accountLocked("")
-	}
-	if b.accounts == nil {
-		b.accounts = make(map[string]*account)
-	}
-	a := &account{service: service}
-	b.accounts[service] = a
-	return a
 }
 
 // A Receipt stands for a retry that was paid for. It belongs to one goroutine.
@@ -173,7 +124,7 @@ func (r *Receipt) Refund() {
 	defer b.mu.Unlock()
 	if r.common {
 		b.common = min(b.ceiling(), b.common+1)
-		r.account.debt = max(0, r.account.debt-1)
+		r.account.owe(-1)
 	} else if r.account.earned < maxEarned {
 		r.account.earned++
 	}

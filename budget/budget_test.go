@@ -195,3 +195,17 @@ func TestOutstandingRetriesNeverExceedWhatWasEarned(t *testing.T) {
 		}
 	})
 }
+
+func TestAnOutageInManyScopesLeavesTheReserve(t *testing.T) {
+	b := newBudget(t, budget.WithTrickle(0))
+	for i := range 1000 {
+		b.Withdraw("Storage/" + strconv.Itoa(i%100))
+	}
+	pays(t, b, "EC2/eu-west-1", 4)
+}
+
+func TestAnOutageInOneScopeLeavesTheReserveToTheOthers(t *testing.T) {
+	b := newBudget(t, budget.WithTrickle(0))
+	pays(t, b, "EC2/us-east-1", 40)
+	pays(t, b, "EC2/eu-west-1", 4)
+}

@@ -112,7 +112,7 @@ func (b *Budget) withdrawSharedLocked(a *account) (Receipt, bool) {
 		return Receipt{budget: b, account: a}, true
 	}
 	if b.shared.common.spend() || ask && b.shared.up() && b.drawCommonLocked(1, a.reserve(max(b.opening, 1))) {
-		a.debt = min(a.debt+1, maxDebt)
+		a.owe(1)
 		return Receipt{budget: b, account: a, common: true}, true
 	}
 	if ask {
