@@ -61,6 +61,7 @@ type operation[T any] struct {
 	begin    func(context.Context) (*runtime.Poller[T], error)
 
 	poller  *runtime.Poller[T] // nil unless an operation may be running, or has succeeded
+	paced   bool               // whether its client is installed
 	notYet  time.Duration      // the wait that begin's reply asked for, until it is served
 	setback error              // the passing failure of the latest poll, or nil
 
@@ -90,27 +91,30 @@ func (o *operation[T]) validate() error {
 // running, that is the one.
 func (o *operation[T]) attempt(ctx context.Context) error {
 	if o.poller == nil {
-		var hint atomic.Int64
-		poller, err := o.begin(context.WithValue(ctx, beginKey{}, &hint))
+		var seen begun
+		poller, err := o.begin(context.WithValue(ctx, beginKey{}, &seen))
 		if err != nil {
 			return err
 		}
 		if poller == nil {
 			return errNoPoller
 		}
-		o.poller, o.failed = poller, nil
+		o.poller, o.failed, o.paced = poller, nil, seen.installed.Load()
 		if !poller.Done() {
-			o.notYet = time.Duration(hint.Load())
+			o.notYet = time.Duration(seen.hint.Load())
 		}
 	}
 	s := o.schedule
 	if o.notYet > 0 && s.Attempts > 0 && s.Attempts < retry.Unlimited {
 		s.Attempts++ // the first only waits
 	}
+	opts := []retry.Option{untimed()}
+	if o.paced {
+		opts = append(opts, retry.WithLimiter(nil)) // each request takes its own turn
+	}
 	// Even a failed operation is a success to this loop, whose giving up would
 	// keep the one around it from beginning again.
-	// It takes no turn at the limiter: the client's requests take their own.
-	_, err := retry.Poll(ctx, o.retrier, s, o.check, untimed(), retry.WithLimiter(nil))
+	_, err := retry.Poll(ctx, o.retrier, s, o.check, opts...)
 	if err != nil && o.setback != nil {
 		err = fmt.Errorf("%w; last poll: %w", err, o.setback)
 	}
@@ -129,14 +133,21 @@ func (o *operation[T]) attempt(ctx context.Context) error {
 	return o.failed
 }
 
-// beginKey finds, in the context of Await's begin, where to leave a wait hint.
+// A begun is what an installed client tells Await of begin's request.
+type begun struct {
+	installed atomic.Bool
+	hint      atomic.Int64
+}
+
+// beginKey finds the begun in the context of Await's begin.
 type beginKey struct{}
 
 // noteBegun passes on the wait that an accepted request asks for, which a poller
 // does not show.
 func noteBegun(ctx context.Context, h http.Header) {
-	if hint, ok := ctx.Value(beginKey{}).(*atomic.Int64); ok {
-		hint.Store(int64(waitHint(h)))
+	if seen, ok := ctx.Value(beginKey{}).(*begun); ok {
+		seen.installed.Store(true)
+		seen.hint.Store(int64(waitHint(h)))
 	}
 }
 

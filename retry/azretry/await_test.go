@@ -199,6 +199,21 @@ func TestAwaitsPollsTakeOnlyTheirOwnTurns(t *testing.T) {
 	})
 }
 
+func TestAwaitPacesThePollsOfAClientThatIsNotInstalled(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		limiter, err := ratelimit.New(ratelimit.WithKeyCap(ratelimit.Limit{Rate: 0.01, Burst: 1}))
+		must(t, err)
+		r, start := newRetrier(t, retry.WithLimiter(limiter)), time.Now()
+		p := provider{begin: play(viaLocation), poll: play(viaLocation, viaLocation, created)}
+		plain := client{runtime.NewPipeline("test", "v1.0.0", runtime.PipelineOptions{}, &policy.ClientOptions{Transport: p})}
+		_, err = azretry.Await(t.Context(), r, forAnHour, plain.beginCreate)
+		must(t, err)
+		if took := time.Since(start); took < 299*time.Second {
+			t.Errorf("four requests took %v, at one in 100 s", took)
+		}
+	})
+}
+
 func TestAwaitCancelled(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		ctx, cancel := context.WithCancel(t.Context())
