@@ -144,12 +144,13 @@ func (c *call) judge(err error, f *frame, limit *timeout.Context, started time.T
 		failed.marks |= inner.marks // in case it was not given this attempt's context
 		failed.unserved = inner.outcome.RetryAfter
 	} else {
-		failed.restore(f.lastInner.Load())
 		failed.notReady = c.config.poll != nil && is(err, ErrNotReady)
+		failed.restore(f.lastInner.Load())
 		if failed.notReady || c.config.poll != nil && pending(failed.verdict.Reason) && failed.marks&innerFailed == 0 {
 			failed.marks &^= innerUnsafe // the check has dealt with that, and asks to run again
 		}
 	}
+	failed.verdict.RetryAfter = max(failed.verdict.RetryAfter, 0)
 	if c.sdk != nil {
 		failed.reply = c.sdk.Reply
 	}
@@ -166,9 +167,9 @@ func (c *call) judge(err error, f *frame, limit *timeout.Context, started time.T
 }
 
 // restore puts back the waits that a nested loop's error lost by being flattened.
-// A failure for another reason is taken to be the operation's own.
+// A failure for another reason, or a check's "not yet", is the operation's own.
 func (f *failure) restore(inner *loopError) {
-	if inner == nil || inner.verdict.Reason != f.verdict.Reason {
+	if inner == nil || inner.verdict.Reason != f.verdict.Reason || f.notReady || f.verdict.RetryAfter < 0 {
 		return
 	}
 	f.unserved, f.restored = inner.outcome.RetryAfter, inner.outcome.RetryAfter > f.verdict.RetryAfter

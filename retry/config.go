@@ -92,6 +92,7 @@ func (c *config) forCall(fromContext, own []Option) (*config, error) {
 
 // classify returns the first opinion among the caller's classifiers, and
 // otherwise the built-in verdict. A Poll's "not yet" is not theirs to judge.
+// A negative hint is their way to refuse one.
 func (c *config) classify(err error) classify.Verdict {
 	if notReady, ok := err.(notReadyError); ok { //nolint:errorlint // Poll does not wrap it
 		return notReady.Verdict()
@@ -101,7 +102,7 @@ func (c *config) classify(err error) classify.Verdict {
 			// One that names only a reason does not mean to ignore the provider's wait.
 			known := classify.Of(err)
 			v.Code, v.Status = cmp.Or(v.Code, known.Code), cmp.Or(v.Status, known.Status)
-			v.RetryAfter = max(cmp.Or(v.RetryAfter, known.RetryAfter), 0)
+			v.RetryAfter = cmp.Or(v.RetryAfter, known.RetryAfter)
 			return v
 		}
 	}

@@ -58,7 +58,7 @@ type frame struct {
 	yielding   *timeout.Context // the Retrier's attempt timeout, or nil
 	ticket     ratelimit.Ticket
 	marks      atomic.Uint32
-	lastInner  atomic.Pointer[loopError] // of the latest nested loop to fail
+	lastInner  atomic.Pointer[loopError] // of the latest nested loop to leave a wait unserved
 	sdk        bool                      // whether the attempt is an SDK's own request
 }
 

@@ -104,7 +104,9 @@ func (c *call) giveUp(stop Stop, unserved time.Duration, obstacle *failure) erro
 	e.marks = c.marks(stop, obstacle)
 	if c.enclosing != nil {
 		c.enclosing.marks.Or(e.marks)
-		c.enclosing.lastInner.Store(e)
+		if unserved > 0 {
+			c.enclosing.lastInner.Store(e)
+		}
 	}
 	err := e.orBare()
 	c.emit(Event{Kind: GaveUp, Verdict: e.verdict, Err: err, Delay: unserved, Stop: e.outcome.Stop})

@@ -244,6 +244,25 @@ func TestFlatteningLosesNoWait(t *testing.T) {
 		must(t, r.Do(t.Context(), asText(r, s, retry.WithAttempts(1)), retry.WithSchedule(classify.Rate, retry.Schedule{Attempts: 2})))
 		wantWithin(t, "delay", s.delays()[0], time.Minute, 66*time.Second)
 	})
+	virtually(t, "a later failure with no wait does not hide it", func(t *testing.T) {
+		r := newRetrier(t)
+		err := r.Do(t.Context(), func(ctx context.Context) error {
+			defer func() { wantUnchanged(t, r.Do(ctx, replies(errInvalid).op, retry.WithLimiter(nil)), errInvalid) }()
+			return asText(r, replies(hinted(classify.Rate, time.Minute)))(ctx)
+		}, retry.NoWait())
+		wantWithin(t, "RetryAfter", wantStop(t, err, retry.StopNested, 1).RetryAfter, time.Minute, 66*time.Second)
+	})
+	virtually(t, "a classifier may still refuse it", func(t *testing.T) {
+		r, s := newRetrier(t), replies(hinted(classify.Quota, time.Hour), nil)
+		must(t, r.Do(t.Context(), through(r, s.op), retry.WithSchedule(classify.Quota, retry.Schedule{Attempts: 2}),
+			retry.WithClassifier(func(error) classify.Verdict { return classify.Verdict{Reason: classify.Quota, RetryAfter: -1} })))
+		wantAbout(t, s.delays()[0], time.Second)
+	})
+	virtually(t, "a check that has dealt with it does not inherit it", func(t *testing.T) {
+		r, s := newRetrier(t), replies(hinted(classify.Dependency, time.Hour), nil)
+		_, err := retry.Poll(t.Context(), r, hourly, func(ctx context.Context) (int, bool, error) { return 0, r.Do(ctx, s.op) == nil, nil })
+		must(t, err)
+	})
 	virtually(t, "another failure does not inherit it", func(t *testing.T) {
 		r := newRetrier(t)
 		wantUnchanged(t, r.Do(t.Context(), asText(r, replies(hinted(classify.Busy, time.Minute))), retry.NoWait()), errThrottle)
