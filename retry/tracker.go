@@ -1,6 +1,7 @@
 package retry
 
 import (
+	"cmp"
 	"container/list"
 	"errors"
 	"fmt"
@@ -33,7 +34,7 @@ const (
 // Each reason keeps its own pace until the object succeeds, so a throttle in
 // between does not start a wait for quota afresh. A wait hint or an
 // [Outcome.RetryAfter] is a floor, up to a day. An error of the last row that only
-// [NoWait] kept from a retry, such as an expired token, is paced as a server fault.
+// [NoWait] kept from a retry, such as an expired token, starts from 1 s.
 //
 // The zero Tracker has these delays and the built-in classifiers; [NewTracker]
 // changes either. It is safe for use by many goroutines and starts none.
@@ -51,6 +52,7 @@ type Tracker[K comparable] struct {
 type object struct {
 	reason   classify.Reason
 	hint     time.Duration // until it has been served
+	due      bool          // whether only NoWait kept the error from a retry
 	requeued int
 	tallies  tallies
 	spot     *list.Element
@@ -77,8 +79,8 @@ func WithRequeue(reason classify.Reason, s Schedule) TrackerOption {
 }
 
 // NewTracker returns a Tracker that reads errors with r's classifiers. r's
-// schedules are for sleeping, and play no part. The error names the option that
-// makes no sense.
+// schedules are for sleeping, and set no delay here. The error names the option
+// that makes no sense.
 func NewTracker[K comparable](r *Retrier, opts ...TrackerOption) (*Tracker[K], error) {
 	if r == nil || r.config == nil {
 		return nil, errNoRetrier
@@ -102,16 +104,13 @@ func (t *Tracker[K]) Observe(key K, err error) {
 		return
 	}
 	verdict := t.config.classify(err)
-	outcome, _ := OutcomeOf(err)
-	_, chosen := t.requeues[verdict.Reason]
-	if outcome.Stop == StopNoWait && !chosen && defaultRequeue(verdict.Reason) == rarely() {
-		verdict.Reason = classify.Server // the loop expected it to pass, as an expired token does
-	}
+	loop := cmp.Or(loopErrorIn(err), &loopError{})
 
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	o := t.objectLocked(key)
-	o.reason, o.hint = verdict.Reason, min(max(verdict.RetryAfter, outcome.RetryAfter), maxRequeueHint)
+	o.reason, o.hint = verdict.Reason, min(max(verdict.RetryAfter, loop.outcome.RetryAfter), maxRequeueHint)
+	o.due = loop.outcome.Stop == StopNoWait && loop.verdict.Reason == verdict.Reason
 }
 
 // When counts a requeue of key, and returns how long it should wait, given the
@@ -122,7 +121,9 @@ func (t *Tracker[K]) When(key K) time.Duration {
 	o := t.objectLocked(key)
 	s, ok := t.requeues[o.reason]
 	if !ok {
-		s = defaultRequeue(o.reason)
+		if s = defaultRequeue(o.reason); o.due && s == rarely() {
+			s.Initial = time.Second // the loop expected it to pass
+		}
 	}
 	progress := o.tallies.add(plan{Schedule: s, counted: o.reason})
 	if s.Attempts > 0 && progress.failures >= s.Attempts || s.For > 0 && time.Since(progress.since) >= s.For {

@@ -125,6 +125,15 @@ func TestTrackerDoesNotParkWhatTheLoopWouldHaveRetried(t *testing.T) {
 	reconcile := func(reason classify.Reason) error { return r.Do(t.Context(), replies(failure(reason)).op) }
 	wantAbout(t, requeue(newTracker(t), 1, reconcile(classify.NotFound)), time.Second)
 	wantAbout(t, requeue(newTracker(t), 1, reconcile(classify.Auth)), 20*time.Minute)
+	wantAbout(t, requeue(newTracker(t), 1, classify.Mark(reconcile(classify.Server), classify.Invalid)), 20*time.Minute)
+
+	missing, requeues := newTracker(t), 0
+	for waited := time.Duration(0); waited < 24*time.Hour; requeues++ {
+		waited += requeue(missing, 1, reconcile(classify.NotFound))
+	}
+	if requeues > 30 {
+		t.Errorf("an object that stays missing is requeued %d times in a day", requeues)
+	}
 
 	chosen := newTracker(t, retry.WithRequeue(classify.NotFound, retry.Schedule{Initial: time.Minute, Max: time.Hour}))
 	wantAbout(t, requeue(chosen, 1, reconcile(classify.NotFound)), time.Minute)
