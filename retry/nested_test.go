@@ -289,4 +289,13 @@ func TestANestedLoopNamesWhoseTimeRanOut(t *testing.T) {
 			wantStop(t, err, c.want, 1)
 		})
 	}
+	virtually(t, "another Retrier's, for an attempt", func(t *testing.T) {
+		var inner error
+		err := newRetrier(t, retry.WithAttemptTimeout(time.Minute), retry.WithAttempts(1)).Do(t.Context(), func(ctx context.Context) error {
+			inner = newRetrier(t).Do(ctx, replies(hinted(classify.Busy, 2*time.Minute)).op)
+			return inner
+		})
+		wantIs(t, err, context.DeadlineExceeded)
+		wantStop(t, inner, retry.StopTimeout, 1)
+	})
 }

@@ -136,11 +136,11 @@ func (c *Context) Value(k any) any {
 	return c.Context.Value(k)
 }
 
-// Binds reports whether ctx has its deadline from a Context.
+// Binds reports whether ctx has its deadline from a Context, or was ended by one.
 func Binds(ctx context.Context) bool {
 	deadline, _ := ctx.Deadline()
 	for c, _ := ctx.Value(key{}).(*Context); c != nil; c = c.outer {
-		if !c.movable && deadline.Equal(c.deadline) {
+		if c.Expired() || !c.movable && deadline.Equal(c.deadline) {
 			return true
 		}
 	}
