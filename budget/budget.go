@@ -52,9 +52,7 @@ func (b *Budget) Deposit(service string) {
 	if a.earned < maxEarned {
 		a.earned += b.ratio
 	}
-	if a.debt > 0 {
-		a.owe(-b.ratio)
-	}
+	a.owe(-b.ratio)
 	if b.shared != nil {
 		b.shared.credit(&a.ledger, b.ratio)
 		b.settleLocked(a)

@@ -14,7 +14,7 @@ var (
 	bareJSON = regexp.MustCompile(`\{ ?["']code["']: ?["'][A-Z]\w+["'], ?["'](?:message|target|details)["']: `)
 
 	// <Code>…</Code><Message>…</Message>
-	bareXML = regexp.MustCompile(`<Code>([\w.]+)</Code> ?<Message>([^<]*)</Message>`)
+	bareXML = format{mark: "</Code>", pattern: regexp.MustCompile(`<Code>([\w.]+)</Code> ?<Message>([^<]*)</Message>`)}
 
 	pythonQuotes = strings.NewReplacer(`{'`, `{"`, `': '`, `": "`, `': `, `": `, `', '`, `", "`, `, '`, `, "`, `'}`, `"}`)
 )
@@ -51,10 +51,7 @@ func readJSONBody(t text) Verdict {
 // readXMLBody tells the clouds apart by the ID of the request, which Azure puts
 // inside the message.
 func readXMLBody(t text, want origin) Verdict {
-	if !strings.Contains(t.flat, "</Code>") {
-		return Verdict{}
-	}
-	m := bareXML.FindStringSubmatchIndex(t.flat)
+	m := bareXML.find(t)
 	if m == nil {
 		return Verdict{}
 	}

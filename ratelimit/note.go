@@ -72,6 +72,9 @@ func (o offset) after(written time.Time) time.Time {
 	return written.Add(seconds(max(float64(o), -forever.Seconds())))
 }
 
+// length reads o as a duration, which is never negative.
+func (o offset) length() time.Duration { return seconds(max(0, float64(o))) }
+
 func writeNote(b *bucket, counted fleet.Counts, now time.Time) string {
 	at := func(t time.Time) offset { return offset(t.Sub(now).Seconds()) }
 	n := note{
@@ -118,9 +121,9 @@ func (n *learnerNote) restore(guess Limit, written time.Time) *learner {
 		return nil
 	}
 	l := &learner{
-		guess: guess, progress: n.Progress, period: seconds(max(0, float64(n.Period))),
+		guess: guess, progress: n.Progress, period: n.Period.length(),
 		searching: n.Searching, hasty: n.Hasty, underused: n.Underused, strikes: n.Strikes,
-		rested: seconds(max(0, float64(n.Rested))), penalty: seconds(max(0, float64(n.Penalty))), relapsed: n.Relapsed,
+		rested: n.Rested.length(), penalty: n.Penalty.length(), relapsed: n.Relapsed,
 		span:   span{n.Span.From.after(written), n.Span.Accepted},
 		before: span{n.Before.From.after(written), n.Before.Accepted},
 	}

@@ -144,9 +144,10 @@ func (c *call) judge(err error, f *frame, limit *timeout.Context, started time.T
 		failed.marks |= inner.marks // in case it was not given this attempt's context
 		failed.unserved = inner.outcome.RetryAfter
 	} else {
-		failed.notReady = c.config.poll != nil && is(err, ErrNotReady)
+		polling := c.config.poll != nil
+		failed.notReady = polling && is(err, ErrNotReady)
 		failed.restore(f.lastInner.Load())
-		if failed.notReady || c.config.poll != nil && pending(failed.verdict.Reason) && failed.marks&innerFailed == 0 {
+		if failed.notReady || polling && pending(failed.verdict.Reason) && failed.marks&innerFailed == 0 {
 			failed.marks &^= innerUnsafe // the check has dealt with that, and asks to run again
 		}
 	}

@@ -164,8 +164,9 @@ func WithBudget(b *budget.Budget) Option {
 // An installed SDK client names its own keys, unless the call's context has this
 // option. Hard caps and documented limits then go by this key, not the client's.
 func WithKey(key ratelimit.Key) Option {
+	account := accountOf(key)
 	return func(c *config) error {
-		c.key, c.account, c.callKey = key, accountOf(key), c.perCall
+		c.key, c.account, c.callKey = key, account, c.perCall
 		return nil
 	}
 }

@@ -184,14 +184,20 @@ func TestAwaitsScheduleOutranksOneForDependencies(t *testing.T) {
 	}
 }
 
+// cappedRetrier lets one request for each key go at once, and then perSecond.
+func cappedRetrier(t *testing.T, perSecond float64) *retry.Retrier {
+	t.Helper()
+	limiter, err := ratelimit.New(ratelimit.WithKeyCap(ratelimit.Limit{Rate: perSecond, Burst: 1}))
+	must(t, err)
+	return newRetrier(t, retry.WithLimiter(limiter))
+}
+
 func TestAwaitsPollsTakeOnlyTheirOwnTurns(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		limiter, err := ratelimit.New(ratelimit.WithKeyCap(ratelimit.Limit{Rate: 0.001, Burst: 1}))
-		must(t, err)
 		// Each request has a key to itself, so only a second turn on Await's key would wait.
-		r, start := newRetrier(t, retry.WithLimiter(limiter)), time.Now()
+		r, start := cappedRetrier(t, 0.001), time.Now()
 		p := provider{begin: play(viaLocation), poll: play(created)}
-		_, err = azretry.Await(t.Context(), r, forAnHour, newClient(t, r, p).beginCreate)
+		_, err := azretry.Await(t.Context(), r, forAnHour, newClient(t, r, p).beginCreate)
 		must(t, err)
 		if took := time.Since(start); took > time.Minute {
 			t.Errorf("took %v", took)
@@ -201,12 +207,10 @@ func TestAwaitsPollsTakeOnlyTheirOwnTurns(t *testing.T) {
 
 func TestAwaitPacesThePollsOfAClientThatIsNotInstalled(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		limiter, err := ratelimit.New(ratelimit.WithKeyCap(ratelimit.Limit{Rate: 0.01, Burst: 1}))
-		must(t, err)
-		r, start := newRetrier(t, retry.WithLimiter(limiter)), time.Now()
+		r, start := cappedRetrier(t, 0.01), time.Now()
 		p := provider{begin: play(viaLocation), poll: play(viaLocation, viaLocation, created)}
 		plain := client{runtime.NewPipeline("test", "v1.0.0", runtime.PipelineOptions{}, &policy.ClientOptions{Transport: p})}
-		_, err = azretry.Await(t.Context(), r, forAnHour, plain.beginCreate)
+		_, err := azretry.Await(t.Context(), r, forAnHour, plain.beginCreate)
 		must(t, err)
 		if took := time.Since(start); took < 299*time.Second {
 			t.Errorf("four requests took %v, at one in 100 s", took)
