@@ -64,10 +64,10 @@ func WithAttemptTimeout(d time.Duration) Option {
 	}
 }
 
-// WithMaxRetryAfter sets the longest wait hint, a provider's [classify.Verdict.RetryAfter],
-// that a call sleeps through. On a longer one it stops with [StopRetryAfter]. It must
-// be above zero; the default is 10 minutes. Given to Do, it holds for the SDK
-// calls inside as well.
+// WithMaxRetryAfter sets the longest wait hint, a provider's
+// [classify.Verdict.RetryAfter], that a call sleeps through. On a longer one it
+// stops with [StopRetryAfter]. It must be above zero; the default is 10 minutes.
+// Given to Do, it holds for the SDK calls inside as well.
 func WithMaxRetryAfter(d time.Duration) Option {
 	return func(c *config) error {
 		if c.perCall {

@@ -65,10 +65,10 @@ type operation[T any] struct {
 	notYet  time.Duration      // the wait that begin's reply asked for, until it is served
 	setback error              // the passing failure of the latest poll, or nil
 
-	// One of these is set when the poller has nothing more to tell.
+	// One of these is set when polling is over.
 	result T
 	failed error // the operation's own failure
-	lost   error // a failure that leaves its fate unknown, or only hides its result
+	lost   error // the end of the schedule, or a failure that hides its fate or its result
 }
 
 var (
